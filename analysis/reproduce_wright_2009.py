@@ -21,10 +21,10 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from facetrials import SparseClassifier, StudyError
+from facetrials.images.photograph import read_photograph
+from facetrials.images.sources import list_photographs
 from facetrials.models.sparse.baselines import NearestSubspace, linear_svm, nearest_neighbour
 from facetrials.models.sparse.features import FEATURES, make_features
-from facetrials.stimuli.photograph import read_photograph
-from facetrials.stimuli.sources import list_photographs
 from facetrials.study.files import replacing
 from facetrials.study.tables import write_table
 

@@ -7,11 +7,11 @@ import pandas as pd
 import statsmodels.api as sm
 from studies import set_settings
 
-from facetrials.analysis.assemble import assemble
-from facetrials.analysis.results import Choice
-from facetrials.analysis.selection import choose_sessions
 from facetrials.commands.design import ready
 from facetrials.commands.distances import current_distances
+from facetrials.data.selection import choose_sessions
+from facetrials.statistics.assemble import assemble
+from facetrials.statistics.results import Choice
 from facetrials.study.layout import Study
 
 MTS, SD = "match-to-sample", "same-different"

@@ -13,7 +13,7 @@ from statsmodels.stats.multitest import multipletests
 from studies import command
 
 import facetrials
-from facetrials.analysis.columns import COLUMNS
+from facetrials.statistics.columns import COLUMNS
 
 DRIVER, OBSERVERS = "pixel-pca-euclidean", 8
 

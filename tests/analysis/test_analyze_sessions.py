@@ -13,8 +13,8 @@ from studies import command, make_study, set_settings
 
 import facetrials
 from facetrials import StudyError
-from facetrials.analysis.caveats import explained
-from facetrials.analysis.columns import COLUMNS
+from facetrials.statistics.caveats import explained
+from facetrials.statistics.columns import COLUMNS
 from facetrials.study.files import file_hash
 
 MODEL = "pixels-euclidean"

@@ -15,12 +15,12 @@ from studies import command
 
 import facetrials
 from facetrials import StudyError
-from facetrials.analysis.conditions import condition_tests
-from facetrials.analysis.driven_observer import driven_by
-from facetrials.analysis.model_fits import ModelFits
-from facetrials.analysis.statistics import bootstrap
-from facetrials.analysis.statistics.logistic import fit_logistic
-from facetrials.analysis.statistics.relabelling import jackknife_p, textbook_p
+from facetrials.simulation.driven_observer import driven_by
+from facetrials.statistics import bootstrap
+from facetrials.statistics.conditions import condition_tests
+from facetrials.statistics.logistic import fit_logistic
+from facetrials.statistics.model_fits import ModelFits
+from facetrials.statistics.relabelling import jackknife_p, textbook_p
 
 PAIR = ["pixel-pca-euclidean", "gabor-pca-euclidean"]
 

@@ -8,9 +8,9 @@ from studies import command, set_settings
 
 import facetrials
 from facetrials import StudyError
-from facetrials.analysis.outside import with_outside
 from facetrials.commands.design import ready
 from facetrials.commands.distances import current_distances
+from facetrials.data.outside import with_outside
 from facetrials.study.layout import Study
 
 MODEL = "gabor-cosine"

@@ -28,7 +28,7 @@ from reported import (
 from studies import set_settings
 
 import facetrials
-from facetrials.analysis.report.finding import finding
+from facetrials.report.finding import finding
 
 AWKWARD = [
     '<script>document.title="run"</script>',

@@ -8,10 +8,10 @@ from PIL import Image
 from reported import MTS, SD, analysed
 
 import facetrials
-from facetrials.analysis import words
-from facetrials.analysis.figures import fits, performance
-from facetrials.analysis.figures.sheet import styled
-from facetrials.analysis.report.finding import finding
+from facetrials.report import words
+from facetrials.report.figures import fits, performance
+from facetrials.report.figures.sheet import styled
+from facetrials.report.finding import finding
 
 CHECKERBOARDS = ["absent", "identical", "shifted-90", "shifted-180"]
 

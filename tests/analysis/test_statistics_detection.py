@@ -4,14 +4,14 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.multitest import multipletests
 
-from facetrials.analysis.statistics.detection import (
+from facetrials.statistics.detection import (
     best_thresholds,
     chance_accuracies,
     cross_validated_accuracy,
     d_prime,
     kappa,
 )
-from facetrials.analysis.statistics.means import holm, mean
+from facetrials.statistics.means import holm, mean
 
 
 def test_d_prime_by_hand():

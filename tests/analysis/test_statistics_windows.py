@@ -5,8 +5,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 from simulations.false_positives import design_of
 
-from facetrials.analysis.statistics.logistic import fit_logistic
-from facetrials.analysis.statistics.windows import WindowSearch, window_edges
+from facetrials.statistics.logistic import fit_logistic
+from facetrials.statistics.windows import WindowSearch, window_edges
 from facetrials.study.distances import PcaWeights
 
 COMPONENTS = 14

@@ -28,9 +28,9 @@ from studies import SHARED
 from threadpoolctl import threadpool_limits
 
 from facetrials import SparseClassifier
+from facetrials.images.sources import list_photographs
 from facetrials.models.sparse.features import Randomfaces
 from facetrials.models.sparse.newton import GAP, Estimate
-from facetrials.stimuli.sources import list_photographs
 
 YALE, EPSILON = SHARED / "data" / "yale-b", 0.05
 PLAIN_PROBES, ROBUST_PROBES = 384, 8

@@ -19,8 +19,8 @@ from simulations.false_positives import design_of, set_analysis
 from threadpoolctl import threadpool_limits
 
 import facetrials
-from facetrials.analysis.components import window_tables
-from facetrials.analysis.model_fits import ModelFits
+from facetrials.statistics.components import window_tables
+from facetrials.statistics.model_fits import ModelFits
 from facetrials.study.distances import component_distances
 
 OBSERVERS, MISSED, PERMUTATIONS, PEER_FITS = 29, 0.004, 1000, 300

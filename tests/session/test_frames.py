@@ -12,6 +12,7 @@ from session.simulated_lab import MTS, rows
 
 from facetrials import StudyError
 from facetrials.commands.design import ready_to_show
+from facetrials.designs.trial import Phase
 from facetrials.session import recorder
 from facetrials.session.dialog import Request
 from facetrials.session.display import Press
@@ -20,7 +21,6 @@ from facetrials.session.refresh import measure_refresh, timing_problems
 from facetrials.session.sitting import sit
 from facetrials.study.layout import Study
 from facetrials.study.settings.rig import Rig
-from facetrials.tasks.trial import Phase
 
 PHASES = ["fixation_ms", "sample_ms", "sample_mask_ms", "test_ms", "test_mask_ms"]
 

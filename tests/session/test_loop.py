@@ -9,13 +9,13 @@ from session.simulated_lab import MTS, SD, rows, session
 from studies import set_settings
 
 from facetrials import StudyError
+from facetrials.designs.experiment import Experiment
 from facetrials.session.display import Page
 from facetrials.session.pages import paginate
 from facetrials.study.layout import Study
 from facetrials.study.sessions import protocol_version
 from facetrials.study.settings.section import Section
 from facetrials.study.trials import codebook
-from facetrials.tasks.experiment import Experiment
 
 WINDOW_MS = 650 + 500 + 2000  # test, mask, and the next fixation
 

@@ -14,7 +14,7 @@ from facetrials import StudyError
 from facetrials.commands.design import ready
 from facetrials.commands.distances import current_distances
 from facetrials.session.staircase import frames_for, weibull
-from facetrials.tasks.observer import Observer, fit_observer
+from facetrials.simulation.observer import Observer, fit_observer
 
 
 def read(folders):

@@ -13,14 +13,14 @@ import pandas as pd
 from scipy import stats
 from scipy.special import expit
 
-from facetrials.analysis.behaviour import Behaviour
-from facetrials.analysis.components import chance_levels, window_searches
-from facetrials.analysis.conditions import condition_tests
-from facetrials.analysis.item_design import ItemDesign
-from facetrials.analysis.model_fits import ModelFits
-from facetrials.analysis.statistics.relabelling import jackknife_p
 from facetrials.commands.design import ready
 from facetrials.commands.distances import current_distances
+from facetrials.statistics.behaviour import Behaviour
+from facetrials.statistics.components import chance_levels, window_searches
+from facetrials.statistics.conditions import condition_tests
+from facetrials.statistics.item_design import ItemDesign
+from facetrials.statistics.model_fits import ModelFits
+from facetrials.statistics.relabelling import jackknife_p
 from facetrials.study.layout import Study
 
 OBSERVERS = 29

@@ -3,8 +3,8 @@ from studies import command, set_settings
 
 import facetrials
 from facetrials import StudyError
+from facetrials.designs.experiment import Experiment
 from facetrials.study.settings.rig import Rig
-from facetrials.tasks.experiment import Experiment
 
 MTS = "match-to-sample"
 

@@ -5,14 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from facetrials.analysis.assemble import assemble
-from facetrials.analysis.outside import with_outside
-from facetrials.analysis.report.page import write_report
-from facetrials.analysis.result_files import earlier_options, replacing_results, write_results
-from facetrials.analysis.results import Choice, Results
-from facetrials.analysis.selection import NoSuchSessionsError, choose_sessions
 from facetrials.commands.design import ready
 from facetrials.commands.distances import current_distances
+from facetrials.data.outside import with_outside
+from facetrials.data.selection import NoSuchSessionsError, choose_sessions
+from facetrials.report.page import write_report
+from facetrials.report.result_files import earlier_options, replacing_results, write_results
+from facetrials.statistics.assemble import assemble
+from facetrials.statistics.results import Choice, Results
 from facetrials.study.errors import StudyError
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.progress import notice

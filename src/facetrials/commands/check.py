@@ -8,15 +8,15 @@ import pandas as pd
 
 from facetrials.commands.design import ready_to_show
 from facetrials.commands.distances import find_models
+from facetrials.designs.experiment import Experiment
+from facetrials.designs.placement import require_room
+from facetrials.designs.storyboard import storyboard
+from facetrials.designs.trial import Trial
 from facetrials.study.files import replacing
 from facetrials.study.images import FACE_HEIGHT_PX, FACE_WIDTH_PX, read_faces
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.manifest import read_manifest, verify_photographs
 from facetrials.study.settings.rig import Rig, read_rig
-from facetrials.tasks.experiment import Experiment
-from facetrials.tasks.placement import require_room
-from facetrials.tasks.storyboard import storyboard
-from facetrials.tasks.trial import Trial
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 import json
 from pathlib import Path
 
-from facetrials.stimuli.derived import ensure_images
+from facetrials.designs.audit import Audit, audit
+from facetrials.designs.experiment import Experiment, items_hash
+from facetrials.images.derived import ensure_images
 from facetrials.study.errors import StudyError
 from facetrials.study.files import value_hash, write_json
 from facetrials.study.images import mask_ids, photograph_id
@@ -11,8 +13,6 @@ from facetrials.study.layout import Study, StudyPath
 from facetrials.study.manifest import verify_photographs
 from facetrials.study.progress import notice, track
 from facetrials.study.tables import read_table, write_table
-from facetrials.tasks.audit import Audit, audit
-from facetrials.tasks.experiment import Experiment, items_hash
 
 
 def design(study: StudyPath = ".", experiment: str | None = None) -> list[Audit]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from facetrials.commands.design import ready
+from facetrials.designs.experiment import Experiment
 from facetrials.study.distance_files import read_distances, write_distances
 from facetrials.study.distances import DistanceTable
 from facetrials.study.errors import StudyError, some
@@ -14,7 +15,6 @@ from facetrials.study.images import Grey, pixel_hash, read_faces
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.manifest import verify_photographs
 from facetrials.study.progress import track
-from facetrials.tasks.experiment import Experiment
 
 if TYPE_CHECKING:
     from facetrials.models.inputs import Model, Training

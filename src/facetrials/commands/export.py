@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from facetrials.analysis.exports import bids, psych_ds
-from facetrials.analysis.exports.dataset import Extras, gather
-from facetrials.analysis.load import sessions_from
+from facetrials.data.exports import bids, psych_ds
+from facetrials.data.exports.shared import Extras, gather
+from facetrials.data.load import sessions_from
 from facetrials.study.errors import StudyError
 from facetrials.study.files import replacing_folder
 from facetrials.study.layout import Study, StudyPath

@@ -14,11 +14,11 @@ from PIL import Image
 from sklearn.base import TransformerMixin
 from sklearn.preprocessing import FunctionTransformer
 
+from facetrials.images.photograph import read_photograph
+from facetrials.images.sources import describe_skipped, list_photographs
 from facetrials.models.sparse.classifier import MAX_GALLERY, SparseClassifier
 from facetrials.models.sparse.coding import unit_rows
 from facetrials.models.sparse.features import FEATURES, MOST_DIMENSIONS, make_features
-from facetrials.stimuli.photograph import read_photograph
-from facetrials.stimuli.sources import describe_skipped, list_photographs
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import replacing
 from facetrials.study.parallel import parallel_map

@@ -9,20 +9,20 @@ import numpy as np
 
 from facetrials.commands.design import ready_to_show
 from facetrials.commands.run import in_window
+from facetrials.designs.experiment import Experiment
+from facetrials.designs.trial import Trial
 from facetrials.session.dialog import Request
 from facetrials.session.plots import plot_psychometric
 from facetrials.session.schedule import Schedule
 from facetrials.session.simulated import SimulatedDisplay, responder
 from facetrials.session.sitting import Outcome, sit
 from facetrials.session.staircase import LONGEST_MS, Estimate, Staircase, frames_for, weibull
+from facetrials.simulation.observer import LAPSE_RATE, MISS_RATE
 from facetrials.study.errors import StudyError
 from facetrials.study.files import write_json
 from facetrials.study.layout import MASK_ID, StudyPath, shipped_study
 from facetrials.study.sessions import Session, SessionRecord
 from facetrials.study.settings.rig import read_rig
-from facetrials.tasks.experiment import Experiment
-from facetrials.tasks.observer import LAPSE_RATE, MISS_RATE
-from facetrials.tasks.trial import Trial
 
 MIN_TRIALS, MAX_TRIALS = 10, 2000
 _SIMULATED_SLOPE = 1.8

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from facetrials.analysis.item_design import ItemDesign
-from facetrials.analysis.outside import with_outside
-from facetrials.analysis.power import Assumptions, Power, power_curves
-from facetrials.analysis.statistics.bootstrap import MIN_IDENTITIES
 from facetrials.commands.design import ready
 from facetrials.commands.distances import current_distances
+from facetrials.data.outside import with_outside
+from facetrials.designs.experiment import Experiment
+from facetrials.simulation.observer import ACCURACY
+from facetrials.simulation.power import Assumptions, Power, power_curves
+from facetrials.statistics.bootstrap import MIN_IDENTITIES
+from facetrials.statistics.item_design import ItemDesign
 from facetrials.study.errors import StudyError
 from facetrials.study.files import replacing_folder
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.tables import write_table
-from facetrials.tasks.experiment import Experiment
-from facetrials.tasks.observer import ACCURACY
 
 MAX_MODELS = 40
 MAX_RUNS = 10_000

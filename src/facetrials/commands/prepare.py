@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from facetrials.stimuli import store
-from facetrials.stimuli.build import keep_usable, write_companions, write_stimuli
-from facetrials.stimuli.derived import ensure_images
-from facetrials.stimuli.labels import LABELS, image_ids
-from facetrials.stimuli.landmarks import COORDINATES, alignment_of, choose_landmarks
-from facetrials.stimuli.photograph import photograph_hash, read_photograph
-from facetrials.stimuli.sources import Listing, Skipped, describe_skipped, list_photographs
+from facetrials.designs.experiment import Experiment
+from facetrials.images import store
+from facetrials.images.build import keep_usable, write_companions, write_stimuli
+from facetrials.images.derived import ensure_images
+from facetrials.images.labels import LABELS, image_ids
+from facetrials.images.landmarks import COORDINATES, alignment_of, choose_landmarks
+from facetrials.images.photograph import photograph_hash, read_photograph
+from facetrials.images.sources import Listing, Skipped, describe_skipped, list_photographs
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import file_hash, value_hash
 from facetrials.study.images import SCRAMBLED_CONDITIONS, mask_ids, variant_id
@@ -19,7 +20,6 @@ from facetrials.study.layout import Study, StudyPath
 from facetrials.study.manifest import COLUMNS, OPTIONAL_COLUMNS, SPLITS, read_manifest
 from facetrials.study.progress import track
 from facetrials.study.tables import write_table
-from facetrials.tasks.experiment import Experiment
 
 _METHOD = 2  # raise it when the same photographs would give other stimuli
 _CHANGE = "replace the faces"
@@ -115,7 +115,7 @@ def _locate(source: str | Path) -> tuple[Path, list[str]]:
     """The folder or table, and the credit that is due for a download."""
     if not (isinstance(source, str) and source.lower() == "london") or Path(source).exists():
         return Path(source), []
-    from facetrials.stimuli.london import CREDIT, fetch_london
+    from facetrials.images.london import CREDIT, fetch_london
 
     return fetch_london(), [CREDIT]
 

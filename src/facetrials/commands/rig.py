@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from facetrials.designs.experiment import Experiment
 from facetrials.session.calibration import Calibration, fit_gamma
 from facetrials.session.display import ESCAPE, STOP, Page, Stopped
 from facetrials.session.frames import FrameDisplay, desktop_problems
@@ -20,7 +21,6 @@ from facetrials.study.images import FACE_HEIGHT_PX, FACE_WIDTH_PX
 from facetrials.study.layout import Study, StudyPath, shipped_study
 from facetrials.study.settings.rig import Rig, read_rig
 from facetrials.study.settings.section import MAX_SETTINGS_MB, validate
-from facetrials.tasks.experiment import Experiment
 
 if TYPE_CHECKING:
     from facetrials.session.window import Window

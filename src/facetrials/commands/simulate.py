@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from facetrials.analysis.driven_observer import driven_by
 from facetrials.commands.design import ready_to_show
 from facetrials.commands.distances import current_distances
 from facetrials.session.loop import Loop
@@ -14,13 +13,14 @@ from facetrials.session.record import assign, describe, read_images
 from facetrials.session.recorder import Recorder, csv_lines, trial_columns
 from facetrials.session.schedule import Schedule
 from facetrials.session.simulated import SimulatedDisplay, responder
+from facetrials.simulation.driven_observer import driven_by
+from facetrials.simulation.observer import ACCURACY
 from facetrials.study.errors import StudyError
 from facetrials.study.files import replacing_folder
 from facetrials.study.layout import StudyPath, shipped_study
 from facetrials.study.progress import track
 from facetrials.study.sessions import Session
 from facetrials.study.settings.rig import read_rig
-from facetrials.tasks.observer import ACCURACY
 
 MAX_OBSERVERS = 10_000
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from facetrials.tasks.trial import Phase, Trial
+from facetrials.designs.trial import Phase, Trial
 
 SPACE, ESCAPE, QUIT = "space", "escape", "q"
 # These two arrive like keys.

@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Protocol
 
+from facetrials.designs.trial import Phase, Picture, Trial
 from facetrials.session.display import STOP, Page, Press, Stopped
 from facetrials.session.record import versions
 from facetrials.session.refresh import Refresh, measure_refresh, size_problems, timing_problems
 from facetrials.study.errors import StudyError
 from facetrials.study.sessions import Sitting
 from facetrials.study.settings.rig import Rig
-from facetrials.tasks.trial import Phase, Picture, Trial
 
 Scene = tuple[Picture, ...]  # empty: the fixation cross
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
+from facetrials.designs.trial import Phase
 from facetrials.session.display import (
     ESCAPE,
     QUIT,
@@ -21,7 +22,6 @@ from facetrials.session.display import (
 from facetrials.session.pages import Pages
 from facetrials.session.recorder import Recorder
 from facetrials.session.schedule import Schedule, Showing
-from facetrials.tasks.trial import Phase
 
 
 class _Paused(Exception):

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
+from facetrials.designs.task import Task
 from facetrials.session.display import Page
-from facetrials.tasks.task import Task
 
 _COLUMNS, _ROWS = 62, 13  # what one page holds at the usual letter size, about
 _ARROWS = ("left", "right", "up", "down")

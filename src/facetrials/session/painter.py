@@ -9,11 +9,11 @@ from functools import partial
 
 from pyglet import gl
 
+from facetrials.designs.placement import place
 from facetrials.session.display import Box
 from facetrials.session.frames import Scene
 from facetrials.study.images import Grey
 from facetrials.study.settings.rig import Rig
-from facetrials.tasks.placement import place
 
 _CROSS_ARM_PX, _CROSS_HALF_STROKE_PX = 8, 1
 

@@ -6,6 +6,8 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+from facetrials.designs.experiment import Experiment
+from facetrials.designs.task import Task
 from facetrials.study.images import (
     FACE_HEIGHT_PX,
     FACE_WIDTH_PX,
@@ -17,8 +19,6 @@ from facetrials.study.images import (
 )
 from facetrials.study.sessions import SessionRecord, Source, protocol_version
 from facetrials.study.settings.rig import Rig
-from facetrials.tasks.experiment import Experiment
-from facetrials.tasks.task import Task
 
 _PACKAGES = ("facetrials", "psychopy-lib", "pyglet", "numpy", "pandas", "pillow")
 

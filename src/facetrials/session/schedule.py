@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from facetrials.designs.task import Task
+from facetrials.designs.trial import Trial
 from facetrials.study.sessions import SessionRecord
 from facetrials.study.settings.rig import Rig
-from facetrials.tasks.task import Task
-from facetrials.tasks.trial import Trial
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from math import ceil
 
 import numpy as np
 
+from facetrials.designs.trial import Phase, Trial
 from facetrials.session.display import SPACE, Page, Press
 from facetrials.session.record import versions
 from facetrials.study.sessions import Sitting
 from facetrials.study.settings.rig import Rig
-from facetrials.tasks.trial import Phase, Trial
 
 # A trial -> the keys pressed, each with its milliseconds from test onset.
 Responder = Callable[[Trial], Sequence[tuple[str, float]]]

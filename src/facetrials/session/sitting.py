@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from facetrials.designs.experiment import Experiment, make_task
+from facetrials.designs.placement import require_room
 from facetrials.session import store
 from facetrials.session.dialog import Request
 from facetrials.session.display import Stopped
@@ -25,8 +27,6 @@ from facetrials.study.progress import notice
 from facetrials.study.read_trials import read_trials
 from facetrials.study.sessions import Session, SessionRecord, Source, read_sessions
 from facetrials.study.settings.rig import Rig, read_rig
-from facetrials.tasks.experiment import Experiment, make_task
-from facetrials.tasks.placement import require_room
 
 # Opens the display for a session, given its record, schedule and images.
 Opener: TypeAlias = Callable[

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from questplus import QuestPlusWeibull
 
+from facetrials.designs.task import Task
 from facetrials.session.schedule import Schedule, Showing
 from facetrials.study.distances import Floats
 from facetrials.study.sessions import SessionRecord
 from facetrials.study.settings.rig import Rig
-from facetrials.tasks.task import Task
 
 CHANCE = 0.5
 LONGEST_MS = 2000

@@ -1,1 +1,0 @@
-"""Sessions and distances to tables, figures, a report and exports."""

@@ -1,0 +1,1 @@
+"""Readers, `import` and exports: files in, and a `Dataset` out."""

@@ -1,0 +1,1 @@
+"""Figures, words and the page, from results alone."""

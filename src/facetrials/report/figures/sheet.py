@@ -1,0 +1,163 @@
+"""A figure's paper: its style, its title and label, and saving it.
+
+Margins are given in inches, since Matplotlib's automatic layouts draw everything twice.
+"""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.textpath import text_to_path
+from PIL import Image
+
+from facetrials.report import labels
+from facetrials.statistics.results import Results
+
+# Okabe and Ito's palette, which suits every common colour blindness. Shape or fill always
+# repeats what colour says, for printing in grey.
+BLUE, ORANGE, VERMILION = "#0072b2", "#e69f00", "#d55e00"
+INK, GREY, FAINT = "#1c2430", "#66707d", "#e3e6ea"
+
+DPI = 200
+QUARTERS = ([0, 0.25, 0.5, 0.75, 1], ["0", ".25", ".50", ".75", "1"])  # ticks and their labels
+HEAD_IN, _FOOT_IN = 0.34, 0.22
+# Matplotlib's own, and then each system's for the East Asian scripts that it lacks.
+_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
+_STYLE: dict[Any, Any] = {
+    "font.size": 8.5,
+    "text.parse_math": False,  # users' names may hold a $
+    "image.composite_image": False,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": FAINT,
+    "grid.linewidth": 0.6,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 2.5,
+    "legend.frameon": False,
+    "legend.fontsize": 7.5,
+    "legend.handletextpad": 0.4,
+    "legend.columnspacing": 1.2,
+    "legend.borderaxespad": 0,
+    "legend.handlelength": 1.2,
+}
+
+
+class Margins(NamedTuple):
+    left: float
+    right: float
+    top: float
+    bottom: float
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our style on Matplotlib's defaults, whatever the user's own settings are."""
+    installed = {font.name for font in fontManager.ttflist}
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        matplotlib.rcParams["font.family"] = [name for name in _FONTS if name in installed]
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # it shows as a box
+        yield
+
+
+def width_in(text: str, size: float = _STYLE["font.size"], weight: str = "normal") -> float:
+    font = FontProperties(size=size, weight=weight)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
+
+
+def shortened(name: str, room_in: float = 1.65) -> str:
+    """Names that are too wide lose their middle, since they tend to differ at the ends."""
+    text, kept = name, len(name)
+    while kept > 2 and (width := width_in(text)) > room_in:
+        kept = max(min(kept - 1, int(kept * room_in / width)), 2)
+        text = f"{name[: kept // 2]}…{name[-kept // 2 :]}"
+    return text
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A saved figure for the page: whole, or panel by panel so that a narrow screen can wrap it."""
+
+    pngs: list[bytes]
+    descriptions: list[str]
+    width_px: int
+    height_px: int
+    x_label: str = ""  # of the panels, which have none of their own
+    y_label: str = ""
+
+
+class Sheet:
+    """One set of axes, `margins` inside a body of `size_in`, under a title and over a stamp."""
+
+    def __init__(
+        self, results: Results, title: str, size_in: tuple[float, float], margins: Margins
+    ) -> None:
+        self.title, stamp = f"{labels.title(results)}: {title}", labels.stamp(results)
+        foot_in = _FOOT_IN if stamp else 0
+        self.width_in, self.height_in = size_in[0], HEAD_IN + size_in[1] + foot_in
+        self.figure = Figure((self.width_in, self.height_in), dpi=DPI)
+        self._write(self.title, self.height_in - 0.2, 9.5, weight="bold")
+        if stamp:
+            self._write(stamp, 0.07, 7, color="#9a4300")
+        width = size_in[0] - margins.left - margins.right
+        height = size_in[1] - margins.top - margins.bottom
+        box = np.array([margins.left, foot_in + margins.bottom, width, height])
+        self.axes = axes = self.figure.add_axes(tuple(box / ([self.width_in, self.height_in] * 2)))
+        # Fixed places, or Matplotlib measures every tick label again to find them.
+        axes.xaxis.set_label_coords(0.5, -(margins.bottom - 0.2) / height)
+        axes.yaxis.set_label_coords(-(margins.left - 0.19) / width, 0.5)
+        axes.set_title("", y=1)
+
+    def _write(self, text: str, y_in: float, size: float, **style: Any) -> None:
+        fitting = (self.width_in - 0.2) / width_in(text, 1, style.get("weight", "normal"))
+        x, y = 0.06 / self.width_in, y_in / self.height_in
+        self.figure.text(x, y, text, size=min(size, fitting), **style)
+
+    def legend(self, handles: Sequence[Artist]) -> None:
+        """In a row under the title."""
+        if handles:
+            corner = (0.06 / self.width_in, 1 - (HEAD_IN - 0.06) / self.height_in)
+            self.figure.legend(
+                handles=handles, loc="upper left", bbox_to_anchor=corner, ncols=len(handles)
+            )
+
+    def save(self, stem: Path) -> Drawn:
+        """Write `<stem>.png` and `<stem>.pdf`."""
+        canvas = FigureCanvasAgg(self.figure)
+        canvas.draw()
+        picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        whole = as_png(picture)
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        stem.with_suffix(".png").write_bytes(whole)
+        about = {"Title": self.title, "CreationDate": None}
+        self.figure.savefig(stem.with_suffix(".pdf"), metadata=about)
+        return self._for_the_page(picture, whole)
+
+    def _for_the_page(self, picture: Image.Image, png: bytes) -> Drawn:
+        return Drawn([png], [self.title], *picture.size)
+
+
+def as_png(picture: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, "png", compress_level=3, dpi=(DPI, DPI))
+    return buffer.getvalue()

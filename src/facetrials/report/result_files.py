@@ -1,0 +1,70 @@
+"""Results on disk: `analysis/results/`, written whole or not at all."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from facetrials.statistics.columns import COLUMNS
+from facetrials.statistics.paper_tables import TABLE_NUMBERS
+from facetrials.statistics.results import Results
+from facetrials.study.files import replacing_folder, write_json
+from facetrials.study.layout import Study
+from facetrials.study.tables import write_table
+
+_RECORD = "written.json"  # the files that `analyze` wrote, and each experiment's options
+
+
+def write_results(results: Results, folder: Path) -> None:
+    """An experiment's tables. Each says in `source` whose data it holds."""
+    numbers = TABLE_NUMBERS.get(results.experiment.settings.task)
+    accuracy, r2 = (f"table-{number}" for number in numbers) if numbers else ("table", "table")
+    selection = results.selection
+    chosen = {
+        "protocol": " ".join(selection.protocols),
+        "visit": selection.visit,
+        "simulation": selection.simulation,
+    }
+    tables = {name: getattr(results, name) for name in COLUMNS} | {
+        f"{accuracy}-accuracy": results.accuracy_table,
+        f"{r2}-r2": results.r2_table,
+        "summary": pd.DataFrame([asdict(results.summary) | chosen]).astype({"splits_exact": int}),
+        "notes": pd.DataFrame({"note": [*results.not_computed.values(), *results.notes]}),
+    }
+    for name, table in tables.items():
+        write_table(folder / f"{name}.csv", table.assign(source=selection.source))
+
+
+def earlier_options(study: Study) -> dict[str, dict[str, Any]]:
+    """For each experiment that has results, the options that they were made with."""
+    return dict(_read_record(study).get("options", {}))
+
+
+@contextmanager
+def replacing_results(study: Study, options: dict[str, dict[str, Any]]) -> Iterator[Path]:
+    """A folder to fill. It replaces all that `analyze` wrote before, and keeps other files."""
+    with replacing_folder(study.results) as scratch:
+        yield scratch
+        written = _files_in(scratch)
+        ours = {*_read_record(study).get("files", []), *written, _RECORD}
+        for name in _files_in(study.results):
+            if name not in ours:
+                (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(study.results / name, scratch / name)
+        write_json(scratch / _RECORD, {"options": options, "files": written})
+
+
+def _files_in(folder: Path) -> list[str]:
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+
+
+def _read_record(study: Study) -> dict[str, Any]:
+    try:
+        return dict(json.loads((study.results / _RECORD).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}

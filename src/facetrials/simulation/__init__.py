@@ -1,0 +1,1 @@
+"""Simulated observers, and what they say of power."""

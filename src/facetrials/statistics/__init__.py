@@ -1,0 +1,1 @@
+"""From a `Dataset` to tables. Nothing here reads a file or knows a study."""

@@ -1,0 +1,99 @@
+"""Signal detection: d′, the best threshold on a model's evidence, and error consistency."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
+
+from facetrials.statistics.means import share
+from facetrials.study.distances import Floats
+
+Bools = NDArray[np.bool_]
+
+_SHUFFLE_VALUES = 1_000_000
+
+
+def d_prime(hits: ArrayLike, signals: ArrayLike, alarms: ArrayLike, noises: ArrayLike) -> Floats:
+    """z(H) − z(F), with rates as (k + 0.5)/(n + 1). NaN if either kind of trial is absent."""
+
+    def z(count: ArrayLike, trials: ArrayLike) -> Floats:
+        rate = np.add(count, 0.5) / np.add(trials, 1)
+        return np.where(np.greater(trials, 0), ndtri(rate), np.nan)
+
+    return z(hits, signals) - z(alarms, noises)
+
+
+@dataclass(frozen=True)
+class Threshold:
+    value: float  # evidence above it gives the target response
+    accuracy: float
+    d_prime: float
+
+
+def best_thresholds(evidence: Floats, is_target: Bools) -> tuple[Threshold, Threshold]:
+    """The most accurate threshold, and that with the highest d′. Ties go to the other measure."""
+    cuts, hits, alarms = _sweep(evidence, is_target)
+    signals, noises = hits[0], alarms[0]
+    accuracy = (hits + noises - alarms) / len(evidence)
+    sensitivity = d_prime(hits, signals, alarms, noises)
+    rank = np.nan_to_num(sensitivity).round(12)
+    first, second = (
+        Threshold(float(cuts[best]), float(accuracy[best]), float(sensitivity[best]))
+        for best in (np.lexsort((rank, accuracy))[-1], np.lexsort((accuracy, rank))[-1])
+    )
+    return first, second
+
+
+def cross_validated_accuracy(evidence: Floats, is_target: Bools, folds: np.ndarray) -> float:
+    """Accuracy on each fold's items, at the threshold that is most accurate on all the others."""
+    if len(labels := np.unique(folds)) < 2:
+        return np.nan
+    right = 0
+    for fold in labels:
+        held = folds == fold
+        threshold, _ = best_thresholds(evidence[~held], is_target[~held])
+        right += int(np.sum((evidence[held] > threshold.value) == is_target[held]))
+    return right / len(evidence)
+
+
+def chance_accuracies(
+    evidence: Floats, is_target: Bools, count: int, rng: np.random.Generator
+) -> Floats:
+    """The best threshold's accuracy, for each of `count` shuffles of the answers."""
+    last_of_ties = np.append(np.diff(np.sort(evidence)) > 0, True)
+    gains = np.where(is_target, -1, 1).astype(np.int8)  # of moving the threshold past an item
+    size = max(1, _SHUFFLE_VALUES // len(gains))
+    best = []
+    for start in range(0, count, size):
+        shuffled = rng.permuted(np.tile(gains, (min(size, count - start), 1)), axis=1)
+        best.append(shuffled.cumsum(axis=1)[:, last_of_ties].max(axis=1, initial=0))
+    return (np.concatenate(best) + is_target.sum()) / len(evidence)
+
+
+def _sweep(evidence: Floats, is_target: Bools) -> tuple[Floats, np.ndarray, np.ndarray]:
+    """Each threshold that sorts the items differently, with its hits and false alarms."""
+    values, place = np.unique(evidence, return_inverse=True)
+    below_all = values[0] - max(1, abs(values[0]))
+    cuts = np.concatenate([[below_all], (values[:-1] + values[1:]) / 2, values[-1:]])
+    cuts[1:-1] = np.where(cuts[1:-1] < values[1:], cuts[1:-1], values[:-1])  # if rounded upwards
+
+    def above(kind: Bools) -> np.ndarray:
+        counts = np.bincount(place[kind], minlength=len(values))
+        return np.append(counts[::-1].cumsum()[::-1], 0)
+
+    return cuts, above(is_target), above(~is_target)
+
+
+def kappa(first: Floats, second: Floats) -> Floats:
+    """Cohen's κ of each row of `first` with each of `second`, over the items that both answered.
+
+    Rows hold 1 (right), 0 (wrong) and NaN. κ is NaN where agreement by chance is certain.
+    """
+    right_a, wrong_a, right_b, wrong_b = (
+        (rows == value).astype(float) for rows in (first, second) for value in (1, 0)
+    )
+    both, neither = right_a @ right_b.T, wrong_a @ wrong_b.T
+    only_a, only_b = right_a @ wrong_b.T, wrong_a @ right_b.T
+    room = (both + only_a) * (only_a + neither) + (both + only_b) * (only_b + neither)
+    return share(2 * (both * neither - only_a * only_b), room)
