@@ -1,0 +1,231 @@
+"""`make_dataset`: a checked `Dataset` from whichever tables an analyst has."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from facetrials.dataset import About, Components, Dataset
+from facetrials.judgement import FOIL, Judgement
+from facetrials.study.errors import StudyError, some
+
+_PAIR = ["image_a", "image_b"]
+
+
+def make_dataset(
+    trials: pd.DataFrame,
+    distances: pd.DataFrame | None = None,
+    *,
+    items: pd.DataFrame | None = None,
+    observers: pd.DataFrame | None = None,
+    images: pd.DataFrame | None = None,
+    factors: Sequence[str] = (),
+    chance: float | None = None,
+    components: Mapping[str, Components] | None = None,
+    phases: Mapping[str, float] | None = None,
+    about: About | None = None,
+) -> Dataset:
+    """Check plain tables, and fill in what follows from them.
+
+    Parameters
+    ----------
+    trials
+        A row for each trial. It needs `participant`; `item`, or the images (`sample` with `test`,
+        or with `match` and `foil`); and `correct`, or `answer` with `response`. A missing value
+        in the last of these is a miss. `Dataset` lists the further columns that are used.
+    distances
+        `image_a`, `image_b`, `model` and `distance`; or the pair and a column for each model. A
+        pair may be in either order.
+    items, observers, images
+        As in `Dataset`. By default they are taken from the trials.
+    factors
+        Columns of the trials, the items or the observers to break results down by. In a
+        same–different task, `answer` is always one.
+    chance
+        The proportion that guessing gets right. By default it follows from the items.
+    components, phases, about
+        As in `Dataset`.
+
+    Returns
+    -------
+    Dataset
+        The tables given are not changed.
+    """
+    trials = _scored(_with_items(_with_sessions(trials.reset_index(drop=True))))
+    factors = list(dict.fromkeys([factors] if isinstance(factors, str) else factors))
+    main = trials[trials["practice"] == 0] if trials["practice"].any() else trials
+    items = _items_of(main) if items is None else _keyed(items, "item", main)
+    if observers is None:
+        observers = trials[["session", "participant"]].drop_duplicates()
+    observers = _keyed(observers, "session", trials)
+    judgement = Judgement.of(items)
+    if judgement.same_different and "answer" not in factors:
+        factors.append("answer")
+    for factor in factors:
+        trials[factor] = _levels(factor, trials, {"item": items, "session": observers})
+        if factor in items:
+            items[factor] = _text(items[factor])
+        elif (level := _one_for_each_item(trials.loc[main.index], factor)) is not None:
+            items[factor] = _text(items["item"].map(level))
+    if chance is not None and not (np.isnan(chance) or 0 < chance < 1):
+        raise StudyError(f"chance is {chance}, but it should be a proportion, such as 0.5.")
+    return Dataset(
+        trials,
+        items,
+        observers,
+        _images(images, items, judgement),
+        _wide(distances),
+        tuple(factors),
+        judgement.chance if chance is None else chance,
+        components or {},
+        phases or {},
+        about or About(),
+    )
+
+
+def _require(table: pd.DataFrame, name: str, columns: Sequence[str]) -> None:
+    if absent := [column for column in columns if column not in table]:
+        raise StudyError(f"The {name} have no column {some(absent)}. They have {some(table, 20)}.")
+
+
+def _text(values: pd.Series) -> pd.Series:
+    return values.astype("str").fillna("")
+
+
+def _refuse(bad: pd.Series, column: str, problem: str) -> None:
+    if bad.any():
+        raise StudyError(f"In row {bad.idxmax()} of the trials, from 0, {column} {problem}.")
+
+
+def _with_sessions(trials: pd.DataFrame) -> pd.DataFrame:
+    _require(trials, "trials", ["participant"])
+    participant = _text(trials["participant"])
+    _refuse(participant == "", "participant", "is empty")
+    session = _text(trials["session"]) if "session" in trials else participant
+    return trials.assign(
+        participant=participant, session=session, practice=trials.get("practice", 0)
+    )
+
+
+def _image_columns(table: pd.DataFrame) -> list[str]:
+    return [c for c in table if c in ("sample", "test", "match") or FOIL.fullmatch(str(c))]
+
+
+def _with_items(trials: pd.DataFrame) -> pd.DataFrame:
+    """Without ids, each set of images is an item."""
+    shown = _image_columns(trials)
+    if "item" not in trials and len(shown) < 2:
+        raise StudyError(
+            "The trials need a column `item`, or the images: `sample` with `test`, or `sample` "
+            "with `match` and `foil`."
+        )
+    trials = trials.assign(**{c: _text(trials[c]) for c in ("item", *shown) if c in trials})
+    for column in ["item"] if "item" in trials else shown:
+        _refuse(trials[column] == "", column, "is empty")
+    if "item" in trials:
+        return trials
+    number = trials.groupby(shown).ngroup().to_numpy()
+    names = np.array([f"item-{n + 1:03d}" for n in range(number.max(initial=-1) + 1)], dtype=object)
+    return trials.assign(item=pd.Series(names[number], dtype="str"))
+
+
+def _scored(trials: pd.DataFrame) -> pd.DataFrame:
+    if "correct" not in trials:
+        _require(trials, "trials, which lack `correct`,", ["answer", "response"])
+        answer, response = _text(trials["answer"]), _text(trials["response"])
+        _refuse(answer == "", "answer", "is empty")
+        if answer.nunique() > 1:
+            other = (response != "") & ~response.isin(answer.unique())
+            _refuse(other, "response", f"is none of the answers ({some(answer.unique())})")
+        trials = trials.assign(correct=(answer == response).astype("Int64").mask(response == ""))
+    given = trials["correct"].notna()
+    _refuse(given & ~trials["correct"].isin([0, 1]), "correct", "is not 1, 0 or missing")
+    numbers = {"correct": trials["correct"].astype(float).astype("Int64")}
+    for column in trials.columns.intersection(["rt_ms", "confidence"]):
+        numbers[column] = values = pd.to_numeric(trials[column], errors="coerce")
+        _refuse(values.isna() & trials[column].notna(), column, "is not a number")
+    return trials.assign(**numbers)
+
+
+def _one_for_each_item(trials: pd.DataFrame, column: str) -> pd.Series | None:
+    """Each item's value in this column, or None if any item has two."""
+    values = trials[["item", column]].drop_duplicates().set_index("item")[column]
+    return values if values.index.is_unique else None
+
+
+def _items_of(trials: pd.DataFrame) -> pd.DataFrame:
+    items = pd.DataFrame({"item": np.sort(trials["item"].unique())}, dtype="str")
+    for column in _image_columns(trials):
+        if (images := _one_for_each_item(trials, column)) is None:
+            twice = trials.groupby("item")[column].nunique().idxmax()
+            raise StudyError(
+                f"The item {twice!r} has more than one {column} image. Give each set of images an "
+                "id of its own, or leave out the column `item`."
+            )
+        items[column] = items["item"].map(images)
+    if "answer" in trials and (answers := _one_for_each_item(trials, "answer")) is not None:
+        with_answers = items.assign(answer=items["item"].map(answers))
+        if Judgement.of(with_answers).same_different:
+            return with_answers
+    if "test" in items:
+        raise StudyError(
+            "Trials with `sample` and `test` need an `answer` of `same` or `different`, which is "
+            "the same whenever that pair is shown."
+        )
+    return items
+
+
+def _keyed(table: pd.DataFrame, key: str, trials: pd.DataFrame) -> pd.DataFrame:
+    """A table with one row for each value that the trials have in `key`."""
+    name = "items" if key == "item" else "observers"
+    if key == "session" and "session" not in table and "participant" in table:
+        table = table.assign(session=table["participant"])
+    _require(table, name, [key, "participant"] if key == "session" else [key])
+    table = table.reset_index(drop=True)
+    labels = table.columns.intersection([key, "participant", *_image_columns(table)])
+    table = table.assign(**{column: _text(table[column]) for column in labels})
+    if len(twice := table.loc[table[key].duplicated(), key]):
+        raise StudyError(f"The {name} list {some(twice.unique())} more than once.")
+    if absent := sorted(set(trials[key].unique()) - set(table[key])):
+        raise StudyError(f"The trials have the {key} {some(absent)}, which the {name} lack.")
+    return table
+
+
+def _levels(factor: str, trials: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> pd.Series:
+    if factor in trials:
+        return _text(trials[factor])
+    for key, table in tables.items():
+        if factor in table:
+            return _text(trials[key].map(_text(table.set_index(key)[factor])))
+    raise StudyError(f"The factor {factor!r} is not a column of the trials, items or observers.")
+
+
+def _images(given: pd.DataFrame | None, items: pd.DataFrame, judgement: Judgement) -> pd.DataFrame:
+    """Those given, and then any other that an item shows."""
+    columns = ["image", "identity", "group", "form"]
+    given = pd.DataFrame(columns=columns) if given is None else given
+    _require(given, "images", ["image"])
+    given = given.reindex(columns=columns).astype("str").fillna("")
+    if len(twice := given.loc[given["image"].duplicated(), "image"]):
+        raise StudyError(f"The images list {some(twice.unique())} more than once.")
+    shown = pd.unique(items[list(judgement.image_columns)].to_numpy().ravel())
+    every = pd.Index(given["image"]).union(pd.Index(shown, dtype="str"), sort=False)
+    return given.set_index("image").reindex(every, fill_value="").reset_index(names="image")
+
+
+def _wide(distances: pd.DataFrame | None) -> pd.DataFrame:
+    if distances is None:
+        return pd.DataFrame(columns=_PAIR, dtype="str")
+    _require(distances, "distances", _PAIR)
+    is_long = {"model", "distance"} <= set(distances)
+    if (again := distances.duplicated([*_PAIR, *["model"] * is_long])).any():
+        image_a, image_b = distances.loc[again, _PAIR].iloc[0]
+        raise StudyError(f"The distances give the pair {image_a}, {image_b} more than once.")
+    if is_long:
+        wide = distances.pivot(index=_PAIR, columns="model", values="distance")
+        distances = wide[distances["model"].unique()].rename_axis(columns=None).reset_index()
+    for model in distances.columns.drop(_PAIR):
+        values = distances[model]
+        if not pd.api.types.is_numeric_dtype(values) or np.isinf(values).any():
+            raise StudyError(f"The distances of {model} are not all finite numbers.")
+    return distances.rename(columns=str)

@@ -1,0 +1,104 @@
+"""`Dataset`: the plain tables that statistics, figures and the report are made from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from facetrials.judgement import Judgement
+
+
+@dataclass(frozen=True)
+class About:
+    """What is known of the data, in words and labels. Nothing is computed from it."""
+
+    name: str = "dataset"  # the experiment's, and that of its folder of results
+    title: str = ""  # the task's, such as "Same–different"
+    source: str | None = "participant"  # or rehearsal or simulated; None without any session
+    simulation: str | None = None  # the model that simulated observers followed
+    protocols: tuple[str, ...] = ()
+    visit: int = 1
+    paper_task: str | None = None  # match-to-sample or same-different, if the design is the paper's
+    faces_origin: str = ""  # photographs, rendered or mixed; empty if not known
+    methods: Mapping[str, str] = field(default_factory=dict)  # heading -> paragraph
+    columns: Mapping[str, str] = field(default_factory=dict)  # column of `trials` -> its meaning
+    notes: tuple[str, ...] = ()  # sentences for the reader, such as which sessions were set aside
+
+
+@dataclass(frozen=True)
+class Components:
+    """Images' weights on all the principal components of one space, such as `pixel-pca`."""
+
+    weights: pd.DataFrame  # image (the index) × component
+    deviations: NDArray[np.float64]  # each component's training standard deviation
+    explained: NDArray[np.float64]  # each component's share of the training variance
+    first_used: int = 1  # the models leave out the components before this one
+
+
+@dataclass(frozen=True, repr=False)
+class Dataset:
+    """One experiment's data. `make_dataset` builds one from whichever tables there are.
+
+    Attributes
+    ----------
+    trials
+        A row for each showing: `session` (the observer), `participant`, `item`, `practice` (0 or
+        1), `correct` (1, 0, or missing for a miss) and every factor. If known, also `answer`,
+        `response`, `rt_ms`, `confidence`, `block`, `trial`, `attempt`, `dropped_frames` and the
+        measured duration of each of `phases`.
+    items
+        A row for each main item: `item`, and the factors that an item decides. If known, also its
+        images: `sample` with `test` and `answer` (same or different), or `sample` with `match`,
+        `foil` and any further `foil_2`, `foil_3`…
+    observers
+        A row for each session: `session` and `participant`. If known, also `finished` (0 or 1),
+        `planned` (its number of main trials), `pacing`, `refresh_hz`, and the observer's own
+        traits, such as a group or intake answers.
+    images
+        A row for each `image`, with its `identity`, that person's `group`, and its `form`: all
+        that tells it from the same person's other images. Each is "" if not known.
+    distances
+        A row for each pair, `image_a` and `image_b`, and a column for each model. A model may
+        lack (NaN) the pairs that no item shows.
+    factors
+        The columns of `trials` that results are broken down by.
+    chance
+        The proportion that guessing gets right. NaN if not known.
+    components
+        For each PCA space, what the moving window is computed from.
+    phases
+        Each timed display's column in `trials` -> the duration asked for, or NaN if that varied.
+    """
+
+    trials: pd.DataFrame
+    items: pd.DataFrame
+    observers: pd.DataFrame
+    images: pd.DataFrame
+    distances: pd.DataFrame
+    factors: tuple[str, ...] = ()
+    chance: float = np.nan
+    components: Mapping[str, Components] = field(default_factory=dict)
+    phases: Mapping[str, float] = field(default_factory=dict)
+    about: About = About()
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        return Judgement.of(self.items)
+
+    @property
+    def models(self) -> list[str]:
+        return [name for name in self.distances if name not in ("image_a", "image_b")]
+
+    @property
+    def item_factors(self) -> list[str]:
+        """The factors that an item decides. The others vary by observer, or from trial to trial."""
+        return [factor for factor in self.factors if factor in self.items]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Dataset {self.about.name}: {len(self.observers)} observers, "
+            f"{len(self.items)} items, {len(self.trials)} trials, {len(self.models)} models>"
+        )
