@@ -8,10 +8,10 @@ from PIL import Image
 from reported import MTS, SD, analysed
 
 import facetrials
-from facetrials.report import words
 from facetrials.report.figures import fits, performance
 from facetrials.report.figures.sheet import styled
 from facetrials.report.finding import finding
+from facetrials.study import words
 
 CHECKERBOARDS = ["absent", "identical", "shifted-90", "shifted-180"]
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from facetrials.report.labels import had_insight, responders
-from facetrials.report.words import counted, listed, number, p_is, percent, sentences
 from facetrials.statistics.caveats import FEW_OBSERVERS
 from facetrials.statistics.results import Results
 from facetrials.statistics.verdict import ALPHA, ranked_models
+from facetrials.study.words import counted, listed, number, p_is, percent, sentences
 
 AT_CEILING = 0.9  # a share of the ceiling from here up, if its interval reaches the ceiling too
 MOST = 0.5  # a share of the ceiling that the whole interval must be above

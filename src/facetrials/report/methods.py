@@ -8,12 +8,12 @@ import pandas as pd
 from facetrials.designs.experiment import make_task
 from facetrials.designs.task import Task
 from facetrials.report.labels import faces_origin, had_insight
-from facetrials.report.words import counted, listed, number, percent, phase_name, sentences
 from facetrials.statistics.exclusions import MIN_ANSWERS_TO_JUDGE
 from facetrials.statistics.results import Results
 from facetrials.study.images import FACE_HEIGHT_PX, FACE_WIDTH_PX
 from facetrials.study.sessions import Session
 from facetrials.study.settings.models import PAPER_MODELS
+from facetrials.study.words import counted, listed, number, percent, phase_name, sentences
 
 
 def methods(results: Results) -> dict[str, str]:

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from facetrials.report import labels, words
+from facetrials.report import labels
 from facetrials.report.codebook import codebook
 from facetrials.report.figures.performance import rates_factor
 from facetrials.report.figures.save import save_figures
@@ -20,6 +20,7 @@ from facetrials.report.published import CITATION, PUBLISHED
 from facetrials.report.tidy import tidy_trials
 from facetrials.statistics.results import Results
 from facetrials.statistics.verdict import ALPHA, featured_model, ranked_models
+from facetrials.study import words
 from facetrials.study.files import write_text
 from facetrials.study.settings.models import PAPER_MODELS
 from facetrials.study.tables import write_table

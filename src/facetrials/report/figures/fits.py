@@ -23,9 +23,9 @@ from facetrials.report.figures.sheet import (
     shortened,
     width_in,
 )
-from facetrials.report.words import number
 from facetrials.statistics.results import Results
 from facetrials.statistics.verdict import ranked_models
+from facetrials.study.words import number
 
 _ROW_IN = 0.215
 

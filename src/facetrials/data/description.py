@@ -1,0 +1,81 @@
+"""`describe`: what the reader of a report is told about one of the study's own experiments."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from facetrials.data import methods
+from facetrials.dataset import About
+from facetrials.designs.experiment import Experiment, make_task
+from facetrials.designs.task import Task
+from facetrials.study import trials
+from facetrials.study.origin import common_origin
+from facetrials.study.sessions import Session
+
+
+def describe(
+    experiment: Experiment,
+    sessions: Sequence[Session],
+    models: Sequence[str],
+    notes: Sequence[str] = (),
+) -> About:
+    """Labels and Methods, from what the sessions recorded rather than from today's settings.
+
+    The sessions are of one source, simulation and visit. `models` are all that are analysed,
+    those from outside too.
+    """
+    records = [session.record for session in sessions]
+    origin = _faces_origin(experiment, sessions)
+    training = int((experiment.manifest["split"] == "training").sum())
+    paragraphs = {
+        "Observers": methods.simulated_observers(records),
+        "Stimuli": methods.stimuli(experiment, origin),
+        **_procedures(experiment, sessions),
+        "Models": methods.models(models, experiment.settings.models, training),
+    }
+    return About(
+        name=experiment.name,
+        title=_title(experiment),
+        source=records[0].source if records else None,
+        simulation=(records[0].simulation or {}).get("model") if records else None,
+        protocols=tuple(sorted({record.protocol for record in records})),
+        visit=records[0].retest + 1 if records else 1,
+        paper_task=experiment.settings.task,
+        faces_origin=origin,
+        methods={heading: text for heading, text in paragraphs.items() if text},
+        columns=column_meanings(experiment.task),
+        notes=tuple(notes),
+    )
+
+
+def column_meanings(task: Task[Any]) -> dict[str, str]:
+    """The columns of a task's trials files."""
+    book = trials.codebook(task.columns, type(task.settings.timing).model_fields)
+    fallback = {name: f"The item's {name}." for name in task.item_columns}
+    return fallback | {name: column.description for name, column in book.items()}
+
+
+def _title(experiment: Experiment) -> str:
+    """The task's title, with the experiment's name where that says more."""
+    title, name = experiment.task.title, experiment.name
+    return title if name == experiment.settings.task else f"{title} ({name})"
+
+
+def _faces_origin(experiment: Experiment, sessions: Sequence[Session]) -> str:
+    if sessions:
+        return common_origin(session.record.faces_origin for session in sessions)
+    tested = experiment.manifest.query("split == 'test'")["origin"]
+    return common_origin("rendered" if origin == "rendered" else "photographs" for origin in tested)
+
+
+def _procedures(experiment: Experiment, sessions: Sequence[Session]) -> dict[str, str]:
+    if not sessions:
+        return {"Procedure, as now set": methods.procedure(experiment.task, len(experiment.items))}
+    by_protocol: dict[str, list[Session]] = {}
+    for session in sessions:
+        by_protocol.setdefault(session.record.protocol, []).append(session)
+    paragraphs = {}
+    for protocol, (first, *_) in by_protocol.items():
+        task = make_task(first.record.settings, first.folder / "session.json")
+        heading = f"Procedure, protocol {protocol}" if len(by_protocol) > 1 else "Procedure"
+        paragraphs[heading] = methods.procedure(task, len(first.record.items))
+    return paragraphs | {"Apparatus": methods.apparatus([session.record for session in sessions])}
