@@ -83,6 +83,16 @@ def find_faces(picture: Image.Image) -> list[Landmarks]:
     return faces
 
 
+def five_landmarks(pixels: NDArray[np.uint8]) -> NDArray[np.float64] | None:
+    """The pupils, the nose's tip and the mouth's corners as rows of x and y, or None if no face."""
+    pyramid = _Pyramid(Image.fromarray(pixels))
+    for square in _best_view(pyramid, complex(*pixels.shape[1::-1]) / 2, max(pixels.shape)):
+        if (mesh := _fit_mesh(pyramid, square)) is not None:
+            points = [*(_pupil(pyramid, mesh, eye) for eye in (0, 1)), *mesh[[4, 61, 291]]]
+            return np.array(points).view(float).reshape(5, 2) - 0.5
+    return None
+
+
 def _best_view(pyramid: _Pyramid, centre: complex, side: int) -> list[_Square]:
     """The finder misreads a face that lies on its side or fills the photograph. So unless it is
     sure of an upright one, it looks again from further away and at each quarter turn.

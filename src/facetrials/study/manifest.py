@@ -9,6 +9,9 @@ from facetrials.study.tables import read_table, refuse_rows, spelling_key
 
 COLUMNS = ("image", "identity", "condition", "split", "sha256")  # sha256 is of the PNG file
 OPTIONAL_COLUMNS = ("group", "origin")  # origin is "rendered" for faces of no real person
+# What `prepare` did. Empty in the bundled manifest and in older ones, whose faces are the paper's.
+TREATMENT_COLUMNS = ("alignment", "contrast")
+UNLABELLED = "unlabelled"  # the condition of photographs that have none
 SPLITS = ("test", "practice", "training")
 IMAGE_ID = r"[^\x00-\x1f/\\:*?\"<>|,.=+@-][^\x00-\x1f/\\:*?\"<>|,]*"
 TWO_SPELLINGS = (
@@ -30,7 +33,7 @@ def read_manifest(study: Study) -> pd.DataFrame:
             "Run `facetrials prepare SOURCE`."
         )
     table = read_table(study.manifest_file, COLUMNS)
-    for column in OPTIONAL_COLUMNS:
+    for column in (*OPTIONAL_COLUMNS, *TREATMENT_COLUMNS):
         table[column] = table.get(column, "")
     for column in ("split", "origin"):
         table[column] = table[column].str.lower()
