@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Protocol
 
-from facetrials.designs.trial import Phase, Picture, Trial
+from facetrials.designs.trial import Phase, Scene, Trial
 from facetrials.session.display import STOP, Page, Press, Stopped
 from facetrials.session.record import versions
 from facetrials.session.refresh import Refresh, measure_refresh, size_problems, timing_problems
@@ -16,11 +16,13 @@ from facetrials.study.errors import StudyError
 from facetrials.study.sessions import Sitting
 from facetrials.study.settings.rig import Rig
 
-Scene = tuple[Picture, ...]  # empty: the fixation cross
 
 _MEASURE_S, _TRIES = 1.0, 3
 # A flip's time is noted late far more often than early, which must not pass for a dropped frame.
 _EARLY_FRAMES = 0.25
+
+
+__all__ = ["FrameDisplay", "Scene", "Screen", "desktop_problems"]
 
 
 class Screen(Protocol):
@@ -96,13 +98,13 @@ class FrameDisplay:
         )
 
     def prepare(self, trials: Sequence[Trial]) -> None:
-        self.screen.load({phase.pictures for trial in trials for phase in trial.phases})
+        self.screen.load({phase.scene for trial in trials for phase in trial.phases})
         self._due_s = None
 
     def hold(self, phase: Phase) -> Iterator[float]:
         """A late frame takes the place of others, so that the next phase starts on time."""
         period, frames = self._period_s, self._rig.frames(phase.duration_ms)
-        self.screen.draw(phase.pictures, onset=True)
+        self.screen.draw(phase.scene, onset=True)
         now = onset = self._flip()
         if self._due_s is not None:
             elapsed = round((max(onset, self._due_s) - self._onset_s) / period)
@@ -113,7 +115,7 @@ class FrameDisplay:
         self._onset_s, self._due_s, self._flips = onset, onset + frames * period, 1
         yield onset
         while self._flips < frames and (now - onset) / period < frames - 1 - _EARLY_FRAMES:
-            self.screen.draw(phase.pictures, onset=False)
+            self.screen.draw(phase.scene, onset=False)
             now = self._flip()
             self._flips += 1
             yield now
