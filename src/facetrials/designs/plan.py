@@ -26,12 +26,15 @@ class Plan:
     keys
         For each question that a phase asks, its options in order and the key of each, such as
         `{"response": {"same": "f", "different": "j"}, "confidence": {"1": "1", "2": "2"}}`.
+    magnification
+        Screen pixels per image pixel.
     levels
         This observer's level of each factor that varies between observers.
     """
 
     trials: tuple[Trial, ...]
     keys: Mapping[str, Mapping[str, str]]
+    magnification: int
     levels: Mapping[str, str] = field(default_factory=dict)
 
     @property

@@ -16,6 +16,7 @@ class Picture(NamedTuple):
     image: str
     x_px: int = 0
     y_px: int = 0
+    caption: str = ""  # written small, just below it
 
 
 @dataclass(frozen=True)

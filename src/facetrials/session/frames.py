@@ -16,7 +16,6 @@ from facetrials.study.errors import StudyError
 from facetrials.study.sessions import Sitting
 from facetrials.study.settings.rig import Rig
 
-
 _MEASURE_S, _TRIES = 1.0, 3
 # A flip's time is noted late far more often than early, which must not pass for a dropped frame.
 _EARLY_FRAMES = 0.25
