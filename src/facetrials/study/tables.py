@@ -1,23 +1,20 @@
-"""CSV in and out. Reading takes tables as spreadsheets save them; writing gives one plain form."""
+"""Tables in and out. Reading takes them as people save them; writing gives one plain CSV."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import chain, islice
 from pathlib import Path
+from sys import intern
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from facetrials.study.errors import StudyError, some
-from facetrials.study.files import read_text, replacing
+from facetrials.study.files import read_bytes, replacing
+from facetrials.study.table_formats import Grid, column_name, open_grid
 
 MAX_TABLE_MB = 50
-_SEPARATORS = ",;\t|"
-_HEADER_SEARCH_LINES = 30
 _FORMULA = r"(?![+-][0-9]+(\.[0-9]+)?\Z)[=+\-@\t\r]"  # a signed number, such as -45, is none
 _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 
@@ -28,82 +25,78 @@ class Cells(NamedTuple):
     path: Path
     separator: str
     names: list[str]
-    rows: list[list[str]]
+    rows: Sequence[Sequence[str]]
     lines: list[int]
+    unit: str = "line"
 
     def table(self) -> pd.DataFrame:
         lines = pd.Index(self.lines, name="line")
-        table = pd.DataFrame(self.rows, columns=self.names, index=lines, dtype="str")
-        table = table.loc[:, table.columns != ""]
-        table.attrs = {"path": str(self.path), "separator": self.separator}
+        grid = np.array(self.rows, dtype=object).reshape(len(lines), len(self.names))
+        columns = {
+            name: _as_typed(cells) for name, cells in zip(self.names, grid.T, strict=True) if name
+        }
+        table = pd.DataFrame(columns, index=lines, dtype="str")
+        table.attrs = {"path": str(self.path), "separator": self.separator, "unit": self.unit}
         return table
 
 
 def read_table(path: Path, required: Sequence[str], max_mb: int = MAX_TABLE_MB) -> pd.DataFrame:
     """Read a table as trimmed text, with "" in empty cells and line numbers as its index."""
-    return parse_cells(read_text(path, max_mb), path, required).table()
+    return parse_cells(read_bytes(path, max_mb), path, required).table()
 
 
-def parse_cells(text: str, path: Path, required: Sequence[str]) -> Cells:
-    """The header is the first line that names every required column; titles above it are passed."""
-    lines = io.StringIO(text)
-    header_line, separator, names = _find_header(lines, path, required)
-    rows, numbers = [], []
-    # The added blank line is a row of its own, unless an open quote has swallowed it.
-    reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
-    line = end = header_line
-    try:
-        for row in reader:
-            line, end = end + 1, header_line + reader.line_num
-            cells = list(map(str.strip, row))
-            if not any(cells):
-                continue
-            if any(cells[len(names) :]):
+def parse_cells(content: bytes | str, path: Path, required: Sequence[str]) -> Cells:
+    """Every column of a table, under its name in lower case."""
+    grid = open_grid(content, path, required)
+    names = list(map(column_name, grid.header))
+    if missing := [name for name in required if name not in names]:
+        raise StudyError(
+            f"{path} has no column named {some(missing, 20)}. "
+            f"Its header line must name: {', '.join(required)}."
+        )
+    if twice := sorted({name for name in names if name and names.count(name) > 1}):
+        place = f"{path}, {grid.unit} {grid.header_line}"
+        raise StudyError(f"{place}: two columns are named {some(twice)}.")
+    return pick_cells(grid, names, range(len(names)))
+
+
+def pick_cells(grid: Grid, names: list[str], positions: Sequence[int]) -> Cells:
+    """Some columns of a table. Empty rows, and repeats of the header, are passed over."""
+    width, header = len(grid.header), tuple(grid.header[i].strip() for i in positions)
+    rows, lines = [], []
+    for line, row in grid.rows:
+        if len(row) != width:
+            if "".join(row[width:]).strip():
+                for _ in grid.rows:  # an open quote is the likelier cause, and shows at the end
+                    pass
                 raise StudyError(
-                    f"{path}, line {line}: there are more cells than the header's {len(names)}. "
-                    f"Put quotes around a value that contains {separator!r}."
+                    f"{grid.path}, line {line}: there are more cells than the header's {width}. "
+                    f"Put quotes around a value that contains {grid.separator!r}."
                 )
-            rows.append(cells[: len(names)] + [""] * (len(names) - len(cells)))
-            numbers.append(line)
-    except csv.Error as error:
-        raise StudyError(f"{path}, line {end + 1}: {error}. Look for an open quote.") from None
-    if row:
-        raise StudyError(f"{path}, line {line}: a quote is opened and never closed.")
-    return Cells(path, separator, names, rows, numbers)
+            row += [""] * (width - len(row))
+        # Trials repeat a few labels, so that one copy of each saves most of the memory.
+        cells = tuple([intern(row[i].strip()) for i in positions])
+        if (any(cells) or "".join(row).strip()) and cells != header:
+            rows.append(cells)
+            lines.append(line)
+    return Cells(grid.path, grid.separator, names, rows, lines, grid.unit)
 
 
-def _column_name(cell: str) -> str:
-    return re.sub(r"[\s-]+", "_", cell.strip().lower())
-
-
-def _find_header(
-    lines: io.StringIO, path: Path, required: Sequence[str]
-) -> tuple[int, str, list[str]]:
-    missing = list(required)
-    for number, line in enumerate(islice(lines, _HEADER_SEARCH_LINES), start=1):
-        for separator in _SEPARATORS:
-            cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
-            names = [_column_name(cell) for cell in cells]
-            absent = [name for name in required if name not in names]
-            if not absent:
-                if twice := sorted({name for name in names if name and names.count(name) > 1}):
-                    raise StudyError(f"{path}, line {number}: two columns are named {some(twice)}.")
-                return number, separator, names
-            missing = min(missing, absent, key=len)
-    raise StudyError(
-        f"{path} has no column named {some(missing, 20)}. "
-        f"Its header line must name: {', '.join(required)}."
-    )
+def _as_typed(cells: np.ndarray) -> np.ndarray:
+    """Undoes `as_cell`."""
+    guarded = {c: c[1:] for c in set(cells) if c[:1] == "'" and as_cell(c[1:]) == c}
+    return np.array([guarded.get(c, c) for c in cells], dtype=object) if guarded else cells
 
 
 def refuse_rows(table: pd.DataFrame, bad: "pd.Series[bool]", column: str, problem: str) -> None:
     """Raise for the first bad row of a table from `read_table`, naming its line and value."""
     if bad.any():
         first, *others = table.index[np.asarray(bad, dtype=bool)]
-        also = f" The same goes for line(s) {some(others)}." if others else ""
+        unit = table.attrs.get("unit", "line")
+        also = f" The same goes for {unit}(s) {some(others)}." if others else ""
         value = str(table.at[first, column])[:80]
         raise StudyError(
-            f"{table.attrs['path']}, line {first}: {column} {value!r} {problem}.{also}"
+            f"{table.attrs['path']}, {unit} {first}: {column} {value!r} {problem}.{also}"
         )
 
 
@@ -148,7 +141,7 @@ def spelling_key(label: str) -> str:
 
 
 def as_cell(text: str) -> str:
-    """Users' text, made so that no spreadsheet runs it as a formula."""
+    """Users' text, made so that no spreadsheet runs it as a formula. `read_table` undoes it."""
     return f"'{text}" if re.match(_FORMULA, text) else text
 
 
