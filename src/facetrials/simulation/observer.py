@@ -1,4 +1,4 @@
-"""A simulated observer: how likely each response is, given one model's evidence.
+"""A simulated observer: how likely each response is, given one model's evidence and nothing else.
 
 The log odds of the target response are `slope × (evidence − criterion) ± insight`, where the sign
 is that of the truth. A model that is right often enough only needs noise, which is a shallow
@@ -8,12 +8,12 @@ slope. One that is not gets the steepest slope, and just enough insight to reach
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import brentq
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from facetrials.study.distances import Floats
 from facetrials.study.errors import StudyError
+from facetrials.study.metrics import Floats
 
 Bools = NDArray[np.bool_]
 
@@ -21,6 +21,7 @@ ACCURACY = 0.775
 LAPSE_RATE = 0.02
 MISS_RATE = 0.004
 STEEPEST = 3.0  # log odds per standard deviation of the evidence
+_MEDIAN_RT_MS, _HARD_ITEM_MS, _LOG_RT_SD = 750, 300, 0.3
 
 
 @dataclass(frozen=True)
@@ -28,33 +29,44 @@ class Observer:
     slope: float
     criterion: float
     insight: float = 0.0
+    chance: float = 0.5  # how often a guess is right
     lapse_rate: float = LAPSE_RATE  # the share of answers that are guesses
     miss_rate: float = MISS_RATE  # the share of trials with no answer
 
     def p_target(self, evidence: Floats, target_is_correct: Bools) -> Floats:
         """The probability of the target response on each item, given that there is an answer."""
         truth = np.where(target_is_correct, 1, -1)
-        attentive = expit(self.slope * (evidence - self.criterion) + self.insight * truth)
-        return self.lapse_rate / 2 + (1 - self.lapse_rate) * attentive
+        log_odds = self.slope * (evidence - self.criterion) + self.insight * truth
+        attentive = expit(logit(self.chance) + log_odds)
+        return self.lapse_rate * self.chance + (1 - self.lapse_rate) * attentive
+
+    def p_correct(self, evidence: Floats, target_is_correct: Bools) -> Floats:
+        p_target = self.p_target(evidence, target_is_correct)
+        return np.where(target_is_correct, p_target, 1 - p_target)
 
     def accuracy(self, evidence: Floats, target_is_correct: Bools) -> float:
-        p_target = self.p_target(evidence, target_is_correct)
-        return float(np.where(target_is_correct, p_target, 1 - p_target).mean())
+        return float(self.p_correct(evidence, target_is_correct).mean())
 
 
 def fit_observer(
-    evidence: Floats, target_is_correct: Bools, threshold: float | None, accuracy: float = ACCURACY
+    evidence: Floats,
+    target_is_correct: Bools,
+    threshold: float | None,
+    accuracy: float = ACCURACY,
+    chance: float = 0.5,
 ) -> Observer:
     """The observer who follows this evidence, and is right on this share of these items.
 
     `threshold` is the task's. With None, the observer gives each response as often as it is right.
     """
-    if not 0.55 <= accuracy <= 0.95:
-        raise StudyError(f"The accuracy is {accuracy}, but it should be from 0.55 to 0.95.")
+    if not chance + 0.05 - 1e-9 <= accuracy <= 0.95:
+        raise StudyError(
+            f"The accuracy is {accuracy}, but it should be from {chance + 0.05:.2f} to 0.95."
+        )
     if threshold is None:
         threshold = float(np.quantile(evidence, 1 - target_is_correct.mean()))
     spread = float(np.std(evidence))
-    sharpest = Observer(STEEPEST / spread if spread else 0.0, threshold)
+    sharpest = Observer(STEEPEST / spread if spread else 0.0, threshold, chance=chance)
 
     def solve(parameter: str, highest: float) -> Observer:
         def excess(value: float) -> float:
@@ -66,3 +78,29 @@ def fit_observer(
     if sharpest.accuracy(evidence, target_is_correct) >= accuracy:
         return solve("slope", sharpest.slope)
     return solve("insight", sharpest.slope * float(np.abs(evidence - threshold).max()) + 10)
+
+
+def with_effect(p_correct: ArrayLike, change: float, accuracy: float, chance: float) -> Floats:
+    """Probabilities whose mean was `accuracy`, moved so that it is `accuracy + change`.
+
+    A loss turns some answers into guesses, and a gain turns some into right ones.
+    """
+    if not chance <= accuracy + change <= 1:
+        raise StudyError(
+            f"An effect of {change:+g} on an accuracy of {accuracy:g} is not possible. It is a "
+            f"change in proportion correct, from {chance - accuracy:.3f} to {1 - accuracy:.3f}."
+        )
+    towards = chance if change < 0 else 1.0
+    share = change / (towards - accuracy) if change else 0.0
+    return (1 - share) * np.asarray(p_correct, dtype=float) + share * towards
+
+
+def latency_ms(p_correct: float, rng: np.random.Generator) -> float:
+    """Log-normal, and longer where the answer is uncertain."""
+    median_ms = _MEDIAN_RT_MS + _HARD_ITEM_MS * 4 * p_correct * (1 - p_correct)
+    return median_ms * rng.lognormal(0, _LOG_RT_SD)
+
+
+def confidence(p_correct: float, is_right: bool, levels: int, rng: np.random.Generator) -> int:
+    """A rating from 1 to `levels`, which is higher for a response that was more likely."""
+    return 1 + int(rng.binomial(levels - 1, p_correct if is_right else 1 - p_correct))
