@@ -1,17 +1,22 @@
 """The settings that every task has. A task's file adds its keys and whatever else it needs."""
 
+import math
 import string
-from typing import Annotated, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
+from facetrials.study.errors import some
 from facetrials.study.settings.analysis import AnalysisSettings
+from facetrials.study.settings.factors import MAX_CELLS, Factors, Level, cross
 from facetrials.study.settings.models import ModelSettings
-from facetrials.study.settings.section import Section
-from facetrials.study.settings.session import SessionSettings, Text
+from facetrials.study.settings.section import Section, describe_problems
+from facetrials.study.settings.session import Line, SessionSettings, Text
+from facetrials.study.settings.timing import UNTIL_ANSWER, Duration, Limit, SequentialTiming, Timing
 
+MaskedTiming = SequentialTiming
 MAX_ITEMS = 20_000
-MIN_DURATION_MS = 4  # a frame at 250 Hz. Less was meant as seconds, which PsychoPy uses.
 KEY_NAMES = (*string.ascii_lowercase, *string.digits, "left", "right", "up", "down")
 
 
@@ -21,41 +26,27 @@ def _key_name(name: str) -> str:
     return name.lower()
 
 
-def _not_seconds(duration_ms: float) -> float:
-    if 0 < duration_ms < MIN_DURATION_MS:
-        raise ValueError(
-            f"durations are in milliseconds, from {MIN_DURATION_MS} up. "
-            f"For {duration_ms:g} seconds, write {duration_ms * 1000:g}"
-        )
-    return duration_ms
+def _none_or_a_scale(points: int) -> int:
+    if points == 1:
+        raise ValueError("a scale has from 2 to 9 points, and 0 leaves it out")
+    return points
 
 
 Key = Annotated[str, AfterValidator(_key_name)]
-Duration = Annotated[float, Field(gt=0, le=60_000), AfterValidator(_not_seconds)]
-OptionalDuration = Annotated[float, Field(ge=0, le=60_000), AfterValidator(_not_seconds)]
 
 
 class Keys(Section):
     """A task declares one key for each of its responses."""
 
+    @property
+    def by_response(self) -> dict[str, str]:
+        return self.model_dump()
+
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        if len({key for _, key in self}) < len(type(self).model_fields):
+        if len(set(self.by_response.values())) < len(self.by_response):
             raise ValueError("gives two answers the same key")
         return self
-
-
-class Timing(Section):
-    """A task declares one duration for each phase of its trials. Fixation always comes first."""
-
-    fixation_ms: Duration
-
-
-class MaskedTiming(Timing):
-    sample_ms: Duration
-    sample_mask_ms: OptionalDuration
-    test_ms: Duration
-    test_mask_ms: OptionalDuration
 
 
 class Design(Section):
@@ -63,11 +54,24 @@ class Design(Section):
     sample_condition: str = "neutral"
     conditions: list[str] = []  # empty: every condition of the test faces but the sample's
     match_foils: bool = True
+    between: list[str] = []  # factors of which each observer gets one level
+    blocked: list[str] = []  # factors whose levels come in blocks, in a counterbalanced order
 
 
 class Display(Section):
     background_grey: int = Field(128, ge=0, le=255)
     masks: int = Field(8, ge=1, le=99)
+    face_width_deg: float | None = Field(None, ge=0.5, le=60)  # None: near the paper's size
+
+
+class Confidence(Section):
+    """A rating after each answer, on the digit keys from 1."""
+
+    points: Annotated[int, Field(ge=0, le=9), AfterValidator(_none_or_a_scale)] = 0
+    prompt: Line = "How sure are you?"
+    lowest: Line = "guessing"
+    highest: Line = "certain"
+    limit_ms: Limit = 0
 
 
 class Settings(Section):
@@ -81,6 +85,8 @@ class Settings(Section):
     timing: Timing
     keys: Keys
     text: Text
+    factors: Factors = {}
+    confidence: Confidence = Confidence()
     design: Design = Design()
     display: Display = Display()
     session: SessionSettings = SessionSettings()
@@ -91,17 +97,117 @@ class Settings(Section):
     def item_count(self) -> int:
         return self.blocks * self.trials_per_block
 
+    @property
+    def response_keys(self) -> dict[str, str]:
+        """Response -> key, before any counterbalancing."""
+        return self.keys.by_response
+
+    def own_factors(self) -> dict[str, dict[str, Any]]:
+        """Factors that the task brings, as `[factors]` would write them, and may replace them."""
+        return {}
+
+    @property
+    def crossed(self) -> dict[str, dict[str, Level]]:
+        """Factor -> level -> what it changes."""
+        return {
+            factor: {name: Level.of(keys) for name, keys in levels.items()}
+            for factor, levels in (self.own_factors() | self.factors).items()
+        }
+
+    @property
+    def within(self) -> dict[str, list[str]]:
+        """The levels of each factor that varies from item to item."""
+        return {f: list(ls) for f, ls in self.crossed.items() if f not in self.design.between}
+
+    @property
+    def between(self) -> dict[str, list[str]]:
+        """The levels of each factor of which an observer gets one."""
+        return {f: list(ls) for f, ls in self.crossed.items() if f in self.design.between}
+
+    def timing_in(self, cell: Mapping[str, str]) -> Timing:
+        """`[timing]` as the levels in `cell` change it. Its other entries are ignored."""
+        values = self.timing.model_dump()
+        for factor, levels in self.crossed.items():
+            values |= levels[cell[factor]].timing if factor in cell else {}
+        return self.timing.model_validate(values)
+
+    def _timings(self) -> list[Timing]:
+        timed = {f: ls for f, ls in self.crossed.items() if any(x.timing for x in ls.values())}
+        return [self.timing_in(cell) for cell in cross(timed)]
+
+    @property
+    def phases(self) -> dict[str, float]:
+        """Each phase in order -> the duration asked for, or NaN if that is not always the same.
+
+        A phase that `[timing]` need not name is left out if it is never shown.
+        """
+        timings, phases = [timing.durations for timing in self._timings()], {}
+        for name in timings[0]:
+            first, *others = {timing[name] for timing in timings}
+            if first or others or type(self.timing).model_fields[name].is_required():
+                phases[name] = math.nan if others or isinstance(first, str) else float(first)
+        return phases
+
+    def as_met(self) -> dict[str, Any]:
+        """What observers meet, apart from the items. Values at their defaults are left out."""
+        unmet = {"models", "analysis", "session", "design"}
+        met = self.model_dump(mode="json", exclude=unmet, exclude_defaults=True)
+        met["design"] = self.design.model_dump(
+            include={"between", "blocked"}, exclude_defaults=True
+        )
+        return {name: value for name, value in met.items() if value != {}}
+
     @model_validator(mode="after")
-    def _not_endless(self) -> Self:
+    def _within_limits(self) -> Self:
         if self.item_count > MAX_ITEMS:
             raise ValueError(f"blocks × trials_per_block is over the limit of {MAX_ITEMS} trials")
+        if (cells := math.prod(map(len, self.crossed.values()))) > MAX_CELLS:
+            raise ValueError(
+                f"the factors' levels have {cells} combinations, over the limit of {MAX_CELLS}"
+            )
         return self
 
     @model_validator(mode="after")
     def _answers_have_keys(self) -> Self:
-        responses = list(type(self.keys).model_fields)
+        responses = list(self.response_keys)
         if unknown := sorted(set(self.text.answers) - set(responses)):
             raise ValueError(
                 f"[text] answers has {unknown[0]}, but the responses are {' and '.join(responses)}"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _design_names_factors(self) -> Self:
+        for key, known in ("between", [*self.crossed]), ("blocked", ["condition", *self.within]):
+            names = getattr(self.design, key)
+            if unknown := [name for name in names if name not in known]:
+                choice = f"can name only {some(known, 20)}" if known else "there are no [factors]"
+                raise ValueError(f"[design] {key} has {unknown[0]!r}, but {choice}")
+            if len(set(names)) < len(names):
+                raise ValueError(f"[design] {key} names a factor twice")
+        if both := [q.name for q in self.session.questions if q.name in self.crossed]:
+            raise ValueError(f"{both[0]} names both a factor and a question. Rename one of them")
+        return self
+
+    @model_validator(mode="after")
+    def _levels_fit_timing(self) -> Self:
+        setters: dict[str, str] = {}
+        for factor, levels in self.crossed.items():
+            for name, level in levels.items():
+                try:
+                    self.timing_in({factor: name})
+                except ValidationError as failure:
+                    problems = describe_problems(type(self.timing), failure).removesuffix(".")
+                    raise ValueError(f"[factors.{factor}] {name}: {problems}") from None
+                for key in level.timing:
+                    if (first := setters.setdefault(key, factor)) != factor:
+                        raise ValueError(f"the factors {first} and {factor} both set {key}")
+        timings = self._timings()
+        if any(t.limit_ms for t in timings) and not any(t.waits for t in timings):
+            raise ValueError(f'[timing] limit_ms is set, but no display lasts "{UNTIL_ANSWER}"')
+        if self.confidence.points and not all(timing.waits for timing in timings):
+            raise ValueError(
+                "[confidence] is asked after the answer, so a display must wait for that. Under "
+                f'[timing], set test_ms = "{UNTIL_ANSWER}", or test_blank_ms = "{UNTIL_ANSWER}"'
             )
         return self

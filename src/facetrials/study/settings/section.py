@@ -45,11 +45,14 @@ def validate(kind: type[S], values: dict[str, Any], path: Path) -> S:
     try:
         return kind.model_validate(values)
     except ValidationError as failure:
-        errors = failure.errors()
-        # A misspelt key is also a missing one: name only the cause.
-        unknown = [error for error in errors if error["type"] == "extra_forbidden"]
-        problems = [_describe(kind, error) for error in (unknown or errors)[:5]]
-        raise StudyError(f"{path}: {' '.join(problems)}") from None
+        raise StudyError(f"{path}: {describe_problems(kind, failure)}") from None
+
+
+def describe_problems(kind: type[Section], failure: ValidationError) -> str:
+    errors = failure.errors()
+    # A misspelt key is also a missing one: name only the cause.
+    unknown = [error for error in errors if error["type"] == "extra_forbidden"]
+    return " ".join(_describe(kind, error) for error in (unknown or errors)[:5])
 
 
 def _describe(kind: type[Section], error: ErrorDetails) -> str:
