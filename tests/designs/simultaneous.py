@@ -6,7 +6,8 @@ from facetrials.designs.balance import add_foils, spread
 from facetrials.designs.same_different import AnswerKeys
 from facetrials.designs.task import Task
 from facetrials.designs.trial import Phase, Picture, Trial
-from facetrials.study.settings.experiment import Duration, Settings, Timing
+from facetrials.study.settings.experiment import Settings
+from facetrials.study.settings.timing import Duration, Timing
 
 
 class PairTiming(Timing):

@@ -20,7 +20,7 @@ def study(tmp_path):
 )
 def test_the_shipped_settings_are_the_papers_and_the_defaults(study, name, durations, items):
     settings = Experiment.open(study, name).settings
-    assert list(settings.timing.model_dump().values()) == durations
+    assert list(settings.phases.values()) == durations
     assert (settings.item_count, settings.practice_trials) == (items, 10)
     text = settings.text.model_dump(include={"instructions", "answers"})
     assert type(settings)(task=name, timing=settings.timing, text=text) == settings

@@ -78,10 +78,10 @@ class SequentialTiming(Timing):
     sample_blank_ms: OptionalDuration = 0
     test_ms: OpenDuration
     test_mask_ms: OptionalOpenDuration
-    test_blank_ms: OptionalOpenDuration = 0
+    test_blank_ms: OptionalOpenDuration = 0.0
 
 
 class SimultaneousTiming(Timing):
     test_ms: OpenDuration
-    test_mask_ms: OptionalOpenDuration = 0
-    test_blank_ms: OptionalOpenDuration = 0
+    test_mask_ms: OptionalOpenDuration = 0.0
+    test_blank_ms: OptionalOpenDuration = 0.0
