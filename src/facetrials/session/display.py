@@ -43,7 +43,10 @@ class Display(Protocol):
         """Do all slow work for these trials, which will be shown back to back."""
 
     def hold(self, phase: Phase) -> Iterator[float]:
-        """Show a phase for its duration, giving the time of each flip as it happens."""
+        """Show a phase, giving each flip's time, until it ends or the caller stops asking."""
+
+    def mark(self, event: str) -> None:
+        """Tell any recording device that this has just happened."""
 
     def presses(self) -> list[Press]:
         """The keys pressed since the last call, in order."""

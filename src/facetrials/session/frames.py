@@ -10,6 +10,7 @@ from typing import Protocol
 
 from facetrials.designs.trial import Phase, Scene, Trial
 from facetrials.session.display import STOP, Page, Press, Stopped
+from facetrials.session.markers import Mark, no_marker
 from facetrials.session.record import versions
 from facetrials.session.refresh import Refresh, measure_refresh, size_problems, timing_problems
 from facetrials.study.errors import StudyError
@@ -60,8 +61,10 @@ def desktop_problems(screen: Screen) -> list[str]:
 class FrameDisplay:
     """Paced by the screen's vertical sync if `refresh` was measured, and otherwise by the clock."""
 
-    def __init__(self, screen: Screen, rig: Rig, refresh: Refresh | None = None) -> None:
-        self.screen, self.dropped_frames = screen, 0
+    def __init__(
+        self, screen: Screen, rig: Rig, refresh: Refresh | None = None, mark: Mark = no_marker
+    ) -> None:
+        self.screen, self.dropped_frames, self._mark = screen, 0, mark
         self._rig, self._refresh = rig, refresh
         self._period_s = refresh.period_s if refresh else 1 / rig.refresh_hz
         self._due_s: float | None = None  # when the next phase should start
@@ -69,7 +72,9 @@ class FrameDisplay:
         self._next_flip_s = 0.0
 
     @classmethod
-    def checked(cls, screen: Screen, rig: Rig, rig_name: str) -> "FrameDisplay":
+    def checked(
+        cls, screen: Screen, rig: Rig, rig_name: str, mark: Mark = no_marker
+    ) -> "FrameDisplay":
         """Refuse a screen on which no data should be collected."""
         for _ in range(_TRIES):  # a window that has just opened may stutter
             refresh = measure_refresh(screen.flip, _MEASURE_S)
@@ -81,7 +86,7 @@ class FrameDisplay:
                 f"This screen cannot collect data as the rig {rig_name!r}. {' '.join(problems)} "
                 "To try the experiment on any screen, add --rehearse."
             )
-        return cls(screen, rig, refresh)
+        return cls(screen, rig, refresh, mark)
 
     def sitting(self, trials_before: int) -> Sitting:
         return Sitting(
@@ -102,22 +107,29 @@ class FrameDisplay:
 
     def hold(self, phase: Phase) -> Iterator[float]:
         """A late frame takes the place of others, so that the next phase starts on time."""
-        period, frames = self._period_s, self._rig.frames(phase.duration_ms)
-        self.screen.draw(phase.scene, onset=True)
+        period, scene, asked_ms = self._period_s, phase.scene, phase.duration_ms
+        frames = math.inf if asked_ms is None else self._rig.frames(asked_ms)
+        self.screen.draw(scene, onset=True)
         now = onset = self._flip()
         if self._due_s is not None:
             elapsed = round((max(onset, self._due_s) - self._onset_s) / period)
             self.dropped_frames += max(0, elapsed - self._flips)
             late = round((onset - self._due_s) / period)
-            if 0 < late <= frames // 2:  # after a longer stall, the phase is shown in full
+            if 0 < late <= frames / 2:  # after a longer stall, the phase is shown in full
                 frames -= late
-        self._onset_s, self._due_s, self._flips = onset, onset + frames * period, 1
-        yield onset
-        while self._flips < frames and (now - onset) / period < frames - 1 - _EARLY_FRAMES:
-            self.screen.draw(phase.scene, onset=False)
+        self._onset_s, self._flips = onset, 1
+        while True:
+            self._due_s = now + period  # if the caller ends the phase here
+            yield now
+            if self._flips >= frames or (now - onset) / period >= frames - 1 - _EARLY_FRAMES:
+                break
+            self.screen.draw(scene, onset=False)
             now = self._flip()
             self._flips += 1
-            yield now
+        self._due_s = onset + frames * period
+
+    def mark(self, event: str) -> None:
+        self._mark(event)
 
     def _flip(self) -> float:
         if self._refresh:

@@ -1,16 +1,15 @@
-"""The order of a session's trials. It follows from the recorded seed and the answers so far."""
+"""Which trials are still due. It follows from the plan and the answers so far."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
+from facetrials.designs.plan import Plan
 from facetrials.designs.task import Task
 from facetrials.designs.trial import Trial
+from facetrials.session.format_1 import plan_from_seed
 from facetrials.study.sessions import SessionRecord
 from facetrials.study.settings.rig import Rig
 
@@ -18,38 +17,35 @@ from facetrials.study.settings.rig import Rig
 @dataclass(frozen=True)
 class Showing:
     trial: Trial
-    item: Mapping[str, str]
     block: int  # 0 is the practice
-    number: int
+    number: int  # from 1 in the practice, and from 1 again after it
     attempt: int = 1
 
     @property
     def practice(self) -> bool:
         return self.block == 0
 
+    @property
+    def item(self) -> Mapping[str, str | int]:
+        return {}
+
 
 class Schedule:
-    """Practice, then the items in blocks, then repeats of the trials that were missed."""
+    """The plan's trials, then repeats of those that were missed."""
 
-    def __init__(self, task: Task[Any], rig: Rig, record: SessionRecord) -> None:
-        self.task, self.rig = task, rig
-        self._rng = np.random.default_rng(record.seed)
-        practice, main = self._plan(record.practice_items), self._plan(self._items(record))
-        per_block = task.settings.trials_per_block
-        self.due = deque(
-            [Showing(*planned, 0, n + 1) for n, planned in enumerate(practice)]
-            + [Showing(*planned, n // per_block + 1, n + 1) for n, planned in enumerate(main)]
-        )
-        self.blocks = self.due[-1].block
-        self._last_number = len(main)
+    def __init__(self, task: Task[Any], rig: Rig, plan: Plan | SessionRecord) -> None:
+        if isinstance(plan, SessionRecord):
+            plan = plan_from_seed(plan, rig)
+        self.task, self.rig, self.plan = task, rig, plan
+        self.blocks = plan.trials[-1].block
+        self.due: deque[Showing] = deque()
+        self._numbered: Counter[bool] = Counter()
+        for trial in plan.trials:
+            self._append(trial, trial.block)
 
-    def _items(self, record: SessionRecord) -> list[dict[str, str]]:
-        return record.items
-
-    def _plan(self, items: list[dict[str, str]]) -> list[tuple[Trial, dict[str, str]]]:
-        items = [items[index] for index in self._rng.permutation(len(items))]
-        trials = self.task.plan(pd.DataFrame(items), self.rig, self._rng) if items else []
-        return list(zip(trials, items, strict=True))
+    def _append(self, trial: Trial, block: int, attempt: int = 1) -> None:
+        self._numbered[block == 0] += 1
+        self.due.append(Showing(trial, block, self._numbered[block == 0], attempt))
 
     def waits_for_answer(self, showing: Showing) -> bool:
         """Whether what comes after this trial depends on its answer."""
@@ -66,9 +62,4 @@ class Schedule:
         """Note the outcome of the first trial due. None is a miss."""
         done = self.due.popleft()
         if correct is None and not done.practice and done.attempt <= self.task.settings.max_repeats:
-            self._last_number += 1
-            self.due.append(
-                replace(
-                    done, block=self.blocks + 1, number=self._last_number, attempt=done.attempt + 1
-                )
-            )
+            self._append(done.trial, self.blocks + 1, done.attempt + 1)

@@ -3,17 +3,26 @@
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
-from facetrials.designs.trial import Phase, Trial
+from facetrials.designs.trial import RESPONSE, Phase, Trial
 from facetrials.session.display import SPACE, Page, Press
 from facetrials.session.record import versions
 from facetrials.study.sessions import Sitting
 from facetrials.study.settings.rig import Rig
 
-# A trial -> the keys pressed, each with its milliseconds from test onset.
-Responder = Callable[[Trial], Sequence[tuple[str, float]]]
+
+class Stroke(NamedTuple):
+    key: str
+    rt_ms: float  # from the onset of the display that asks the question
+    question: str = RESPONSE
+
+
+Responder = Callable[[Trial], Sequence[Stroke]]
+
+_PATIENCE_FRAMES = 10**6  # for an answer that has no limit
 
 _MEDIAN_RT_MS, _HARD_ITEM_MS, _LOG_RT_SD = 750, 300, 0.3
 
@@ -26,7 +35,7 @@ def responder(
 ) -> Responder:
     """Latencies are log-normal, longer on uncertain trials, and fitted into the response window."""
 
-    def respond(trial: Trial) -> list[tuple[str, float]]:
+    def respond(trial: Trial) -> list[Stroke]:
         missed, luck, place = rng.random(3).tolist()
         if missed < miss_rate:
             return []
@@ -36,8 +45,8 @@ def responder(
             0, _LOG_RT_SD
         )
         opening = [phase.opens_response for phase in trial.phases].index(True)
-        window_ms = sum(phase.duration_ms for phase in (*trial.phases[opening:], trial.phases[0]))
-        return [(key, min(latency_ms, window_ms * (0.5 + 0.4 * place)))]
+        window_ms = sum(p.duration_ms or 0 for p in (*trial.phases[opening:], trial.phases[0]))
+        return [Stroke(key, min(latency_ms, window_ms * (0.5 + 0.4 * place)))]
 
     return respond
 
@@ -51,6 +60,7 @@ class SimulatedDisplay:
         self._next_frame = 0
         self._now_s = 0.0
         self._trials: deque[Trial] = deque()
+        self._strokes: list[Stroke] = []
         self._coming: list[Press] = []
 
     def sitting(self, trials_before: int = 0) -> Sitting:
@@ -71,19 +81,22 @@ class SimulatedDisplay:
         self._coming.clear()
 
     def hold(self, phase: Phase) -> Iterator[float]:
-        rate = self._rig.refresh_hz
-        frame = self._next_frame
-        self._next_frame += self._rig.frames(phase.duration_ms)
-        if phase.opens_response:
-            pressed = self._respond(self._trials.popleft())
-            self._coming += [Press(key, frame / rate + ms / 1000) for key, ms in pressed]
+        rate, frame, asked_ms = self._rig.refresh_hz, self._next_frame, phase.duration_ms
+        end = frame + (_PATIENCE_FRAMES if asked_ms is None else self._rig.frames(asked_ms))
+        if phase.asks == RESPONSE:
+            self._strokes = [Stroke(*each) for each in self._respond(self._trials.popleft())]
+        if phase.asks:
+            own = (stroke for stroke in self._strokes if stroke.question == phase.asks)
+            self._coming += [Press(each.key, frame / rate + each.rt_ms / 1000) for each in own]
             self._coming.sort(key=lambda press: press.time_s)
-        while frame < self._next_frame:
-            self._now_s = frame / rate
+        while frame < end:
+            self._now_s, self._next_frame = frame / rate, frame + 1
             yield self._now_s
-            if not self._coming:
-                return
-            frame = max(frame + 1, ceil(self._coming[0].time_s * rate))
+            frame = max(frame + 1, ceil(self._coming[0].time_s * rate)) if self._coming else end
+        self._next_frame = end
+
+    def mark(self, event: str) -> None:
+        pass
 
     def presses(self) -> list[Press]:
         due = [press for press in self._coming if press.time_s <= self._now_s]

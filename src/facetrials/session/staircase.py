@@ -1,14 +1,13 @@
 """A pilot's schedule: QUEST+ chooses each trial's exposure, in whole frames."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 from questplus import QuestPlusWeibull
 
+from facetrials.designs.plan import Plan
 from facetrials.designs.task import Task
 from facetrials.session.schedule import Schedule, Showing
 from facetrials.study.distances import Floats
@@ -47,12 +46,12 @@ class Estimate:
 
 
 class Staircase(Schedule):
-    def __init__(self, task: Task[Any], rig: Rig, record: SessionRecord) -> None:
+    def __init__(
+        self, task: Task[Any], rig: Rig, record: SessionRecord, plan: Plan | None = None
+    ) -> None:
         assert record.pilot
         self._pilot = record.pilot
-        super().__init__(task, rig, record)
-        self.due = deque(replace(showing, block=min(showing.block, 1)) for showing in self.due)
-        self.blocks = 1
+        super().__init__(task, rig, plan or record)
         longest = rig.frames(LONGEST_MS)
         self.levels = np.unique(np.geomspace(1, longest, 32).round().astype(int))
         self._quest = QuestPlusWeibull(
@@ -66,10 +65,6 @@ class Staircase(Schedule):
         )
         self.answers: list[tuple[int, bool]] = []  # frames, correct
         self._frames = 0
-
-    def _items(self, record: SessionRecord) -> list[dict[str, str]]:
-        shuffled = [record.items[index] for index in self._rng.permutation(len(record.items))]
-        return list(islice(cycle(shuffled), self._pilot["trials"]))
 
     def waits_for_answer(self, showing: Showing) -> bool:
         return True
