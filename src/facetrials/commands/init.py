@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from facetrials.study.errors import StudyError
+from facetrials.study.files import listed
 from facetrials.study.layout import shipped_study
 
 _SHIPPED = (
@@ -24,10 +25,10 @@ _SHIPPED = (
 def init(folder: str | Path) -> Path:
     """Make a study with both experiments and the bundled faces, in a new or empty folder."""
     root, shipped = Path(folder).resolve(), shipped_study().root
-    if root.exists() and (root.is_file() or any(p.name[0] != "." for p in root.iterdir())):
+    if root.exists() and (root.is_file() or listed(root)):
         raise StudyError(f"{root} exists and is not an empty folder. Choose another name.")
     files = [
-        path for pattern in _SHIPPED for path in shipped.glob(pattern) if "--" not in path.name
+        path for pattern in _SHIPPED for path in listed(shipped, pattern) if "--" not in path.name
     ]
     try:
         for path in files:

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from facetrials.session.recorder import FRAMES_HEADER, append, csv_lines
 from facetrials.study.errors import StudyError
-from facetrials.study.files import replacing, replacing_folder, write_json
+from facetrials.study.files import listed, replacing, replacing_folder, write_json
 from facetrials.study.layout import Study
 from facetrials.study.sessions import Session, Sitting
 
@@ -60,7 +60,7 @@ class Store:
         return self.study.participants / self.kind / self.experiment
 
     def _folders(self) -> list[Path]:
-        return [path for path in self.home.glob("[!.]*") if path.is_dir()]
+        return [path for path in listed(self.home) if path.is_dir()]
 
     def visits(self, participant: str) -> list[Path]:
         """An observer's first session, then their retests."""
@@ -155,16 +155,32 @@ class Store:
             )
 
 
-def create(session: Session, columns: Sequence[str], intake: Sequence[object]) -> None:
+def create(
+    session: Session, columns: Sequence[str], intake: Sequence[object], plan: bytes = b""
+) -> None:
     """The folder appears whole or not at all."""
     with replacing_folder(session.folder) as scratch:
         new = Session(scratch, session.record)
         new.save()
         append(new.trials_file, csv_lines([columns]))
         append(new.frames_file, FRAMES_HEADER)
+        if plan:
+            append(new.plan_file, plan.decode())
         if intake:
             write_json(new.intake_file, intake)
             append(new.intake_file, "")  # syncs it
+
+
+def save_whole(
+    session: Session, columns: Sequence[str], rows: Sequence[Sequence[object]], plan: bytes = b""
+) -> None:
+    """A simulated session. It can be made again, so nothing is synced."""
+    with replacing_folder(session.folder) as scratch:
+        new = Session(scratch, session.record)
+        new.trials_file.write_bytes(csv_lines([columns, *rows]).encode())
+        if plan:
+            new.plan_file.write_bytes(plan)
+        new.save()
 
 
 def reopen(

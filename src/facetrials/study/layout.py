@@ -1,15 +1,18 @@
 """Where everything lives in a study's folder."""
 
 import re
+import tomllib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
 from facetrials.study.errors import StudyError, some
+from facetrials.study.files import listed
 
 StudyPath: TypeAlias = "str | Path | Study"
 
+KINDS = ("people", "rehearsal", "simulated", "pilot")  # the folders of sessions in participants/
 MASK_ID = re.compile(r"mask-(\d+)")
 
 
@@ -36,8 +39,26 @@ class Study:
 
     def experiment_names(self, chosen: str | None = None) -> list[str]:
         """Every experiment, or just the chosen one once it is known to exist."""
-        names = sorted(path.parent.name for path in self.experiments.glob("*/experiment.toml"))
+        names = sorted(path.parent.name for path in listed(self.experiments, "*/experiment.toml"))
         return names if chosen is None else [_one_of(names, chosen, "experiment", self.experiments)]
+
+    def is_imported(self, experiment: str) -> bool:
+        """Whether its trials came from other software. Damaged settings are refused elsewhere."""
+        try:
+            text = self.settings_file(experiment).read_text("utf-8-sig", errors="replace")
+            return "import" in tomllib.loads(text)
+        except (OSError, tomllib.TOMLDecodeError):
+            return (self.imported / experiment).is_dir()
+
+    def runnable_names(self, chosen: str | None = None) -> list[str]:
+        """As `experiment_names`, without the imported experiments."""
+        names = [name for name in self.experiment_names(chosen) if not self.is_imported(name)]
+        if not names:
+            raise StudyError(
+                f"{some(self.experiment_names(chosen))}: imported trials have no design to check, "
+                "run or simulate. They can be used with `analyze`, `status` and `export`."
+            )
+        return names
 
     @property
     def experiments(self) -> Path:
@@ -54,7 +75,7 @@ class Study:
         return self.experiments / "rigs"
 
     def rig_names(self) -> list[str]:
-        return sorted(path.stem for path in self.rigs.glob("*.toml"))
+        return sorted(path.stem for path in listed(self.rigs, "*.toml"))
 
     def rig_file(self, rig: str) -> Path:
         """The file of a rig that exists."""
@@ -76,25 +97,40 @@ class Study:
     def participants(self) -> Path:
         return self.root / "participants"
 
+    @property
+    def imported(self) -> Path:
+        return self.participants / "imported"
+
     def session_folders(self, experiment: str | None = None) -> list[Path]:
         """Every `participants/<kind>/<experiment>/<session>/` that holds a `session.json`."""
-        folders = sorted(path.parent for path in self.participants.glob("*/*/*/session.json"))
-        return [
+        folders = [path.parent for path in listed(self.participants, "*/*/*/session.json")]
+        return [folder for folder in folders if experiment in (None, folder.parent.name)]
+
+    def stray_files(self) -> list[Path]:
+        """Trials outside any session, and the folders of sessions that lack their record."""
+        recorded = set(self.session_folders())
+        folders = [
             folder
-            for folder in folders
-            if experiment in (None, folder.parent.name) and not folder.name.startswith(".")
+            for kind in KINDS
+            for folder in listed(self.participants / kind, "*/*")
+            if folder.is_dir() and folder not in recorded
         ]
+        known = {*recorded, *folders}
+        files = [
+            path
+            for path in listed(self.participants, "**/*trials*.csv")
+            if path.parent not in known and not path.is_relative_to(self.imported)
+        ]
+        return [*(next(iter(listed(f, "trials.csv")), f) for f in folders), *files]
 
     def stray_trials(self) -> list[str]:
-        """A sentence on trials files that are in no session's folder, if there are any."""
-        recorded = {folder / "trials.csv" for folder in self.session_folders()}
-        strays = sorted(set(self.participants.rglob("*trials.csv")) - recorded)
-        names = [path.relative_to(self.root).as_posix() for path in strays]
+        """A sentence on the `stray_files`, if there are any."""
+        names = [path.relative_to(self.root).as_posix() for path in self.stray_files()]
         sentence = (
-            f"Not loaded, since no session.json describes them: {some(names, 3)}. "
-            "Each session needs its own folder, participants/<kind>/<experiment>/<id>/."
+            f"Not loaded, since no session.json describes them: {some(names, 20)}. If a session "
+            "was only half copied, copy its whole folder, participants/<kind>/<experiment>/<id>/."
         )
-        return [sentence] if strays else []
+        return [sentence] if names else []
 
     def stray_sessions(self) -> list[str]:
         """Sentences on all the data that no analysis will find."""

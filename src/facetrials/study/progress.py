@@ -1,5 +1,7 @@
 """Progress bars and notices, on standard error."""
 
+import io
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -10,6 +12,15 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 T = TypeVar("T")
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def allow_any_character() -> None:
+    """Redirected output is UTF-8, and a console writes what it cannot show as an escape."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
+            )
 
 
 def notice(text: str) -> None:

@@ -52,6 +52,8 @@ class SessionRecord(_Stored):
     seed: int  # of the order, sides, places and masks
     observer_number: int  # from 0; decides the counterbalancing
     keys: dict[str, str]  # response -> key
+    levels: dict[str, str] = {}  # of the factors that vary between observers
+    markers: dict[str, int] = {}  # event -> the byte that the serial port was sent
     simulation: dict[str, Any] | None = None  # `model`, and the observer's parameters
     pilot: dict[str, Any] | None = None  # `trials`, `target`, and the `phases` that were varied
     consented: bool | None = None  # None: no consent text was set
@@ -83,10 +85,7 @@ def protocol_version(settings: Settings, items_hash: str) -> str:
     Values at their defaults are left out, so that a release can add a setting without splitting
     a study in two. No release may therefore change such a default. The items stand for [design].
     """
-    unmet = {"models", "analysis", "session", "design"}
-    met = settings.model_dump(mode="json", exclude=unmet, exclude_defaults=True)
-    met = {name: value for name, value in met.items() if value != {}}
-    return f"v-{value_hash([met, items_hash])[:8]}"
+    return f"v-{value_hash([settings.as_met(), items_hash])[:8]}"
 
 
 @dataclass(frozen=True)
@@ -129,6 +128,11 @@ class Session:
     def trials_file(self) -> Path:
         """A pilot's table has another name, so that no search for trials files finds it."""
         return self.folder / ("pilot.csv" if self.kind == "pilot" else "trials.csv")
+
+    @property
+    def plan_file(self) -> Path:
+        """All that the observer is shown and asked. Sessions of format 1 have none."""
+        return self.folder / "plan.json"
 
     @property
     def frames_file(self) -> Path:

@@ -1,0 +1,125 @@
+"""Ids that name nobody, for photographed people and their images in whatever is shared."""
+
+import re
+import secrets
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from facetrials.study.images import RECIPE_MARK
+from facetrials.study.layout import MASK_ID, Study
+from facetrials.study.manifest import read_manifest
+from facetrials.study.tables import read_table, write_table
+
+KEY_FILE = "neutral-ids.csv"  # in participants/, which is never shared
+_KEY_COLUMNS = ("kind", "id", "neutral_id")
+_IMAGE_COLUMN = re.compile(r"sample|test|match|foil(_\d+)?|image(_[ab])?")
+_NUMBERED_ITEM = re.compile(r"(item|practice|trial)?[-_ ]?\d+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class NeutralIds:
+    """Real id -> neutral id. Rendered faces, masks and numbered items keep their own."""
+
+    identities: Mapping[str, str] = field(default_factory=dict)
+    images: Mapping[str, str] = field(default_factory=dict)
+    items: Mapping[str, str] = field(default_factory=dict)
+
+    def image(self, image: str) -> str:
+        """A transformed image keeps its recipe, as in `person-07_2--checks-7-4`."""
+        photograph, mark, recipe = image.partition(RECIPE_MARK)
+        return self.images.get(image) or self.images.get(photograph, photograph) + mark + recipe
+
+    def identity(self, identity: str) -> str:
+        return self.identities.get(identity, identity)
+
+    def item(self, item: str) -> str:
+        return self.items.get(item, item)
+
+    def table(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A copy with neutral ids in `item`, `identity` and every column of images."""
+        renamers = {name: self.image for name in table if _IMAGE_COLUMN.fullmatch(name)}
+        neutral = table.copy(deep=False)
+        for name, rename in (renamers | {"identity": self.identity, "item": self.item}).items():
+            if name in table:
+                neutral[name] = table[name].map({v: rename(v) for v in _values([table], name)})
+        return neutral
+
+    def text(self, text: str) -> str:
+        """Prose with every known name replaced. Ids without a letter could be any number."""
+        names, pattern = self._names
+        return pattern.sub(lambda found: names.get(found[0].lower(), "…"), text) if names else text
+
+    @cached_property
+    def _names(self) -> tuple[dict[str, str], re.Pattern[str]]:
+        every = {**self.items, **self.images, **self.identities}
+        names = {
+            real.lower(): neutral
+            for real, neutral in every.items()
+            if real != neutral and re.search(r"[^\W\d_]", real) and len(real) > 1
+        }
+        longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+        return names, re.compile(rf"(?<![^\W_])(?:{longest_first})(?![^\W_])", re.IGNORECASE)
+
+
+def neutral_ids(study: Study, *tables: pd.DataFrame) -> NeutralIds:
+    """Neutral ids for the study's faces, and for all else that these tables name.
+
+    The key is kept in the study and only ever grows, so an id means the same in every export.
+    """
+    path = study.participants / KEY_FILE
+    key: dict[str, dict[str, str]] = {"person": {}, "image": {}, "item": {}}
+    if path.exists():
+        for kind, real, neutral in read_table(path, _KEY_COLUMNS)[list(_KEY_COLUMNS)].to_numpy():
+            key.setdefault(kind, {})[real] = neutral
+    size = sum(map(len, key.values()))
+    rendered = _add_manifest(study, key["person"], key["image"])
+    images = {
+        image
+        for name in {name for table in tables for name in table if _IMAGE_COLUMN.fullmatch(name)}
+        for image in _values(tables, name)
+        if (photograph := image.partition(RECIPE_MARK)[0]) not in key["image"]
+        and photograph not in rendered
+        and not MASK_ID.fullmatch(photograph)
+    }
+    items = {item for item in _values(tables, "item") if not _NUMBERED_ITEM.fullmatch(item)}
+    _number(key["person"], _shuffled(_values(tables, "identity") - rendered), "person-{:02d}")
+    _number(key["image"], _shuffled(images), "image-{:03d}")
+    _number(key["item"], _shuffled(items), "item-n{:03d}")
+    if sum(map(len, key.values())) > size:
+        rows = [(kind, *pair) for kind, pairs in key.items() for pair in pairs.items()]
+        write_table(path, pd.DataFrame(rows, columns=_KEY_COLUMNS))
+    return NeutralIds(key["person"], key["image"], key["item"])
+
+
+def _add_manifest(study: Study, people: dict[str, str], images: dict[str, str]) -> set[str]:
+    """Gives the ids of rendered faces. Hashes set the order, since the alphabet would hint."""
+    if not study.manifest_file.exists():
+        return set()
+    manifest = read_manifest(study).sort_values("sha256")
+    is_rendered = manifest["origin"] == "rendered"
+    photographs = manifest[~is_rendered]
+    _number(people, photographs["identity"], "person-{:02d}")
+    counts = Counter(neutral.partition("_")[0] for neutral in images.values())
+    for image, identity in photographs[["image", "identity"]].to_numpy():
+        if image not in images:
+            counts[person := people[identity]] += 1
+            images[image] = f"{person}_{counts[person]}"
+    return set(manifest.loc[is_rendered, ["image", "identity"]].to_numpy().ravel())
+
+
+def _number(key: dict[str, str], names: Iterable[str], form: str) -> None:
+    for name in names:
+        key.setdefault(name, form.format(len(key) + 1))
+
+
+def _shuffled(names: set[str]) -> list[str]:
+    return secrets.SystemRandom().sample(list(names), len(names))
+
+
+def _values(tables: Iterable[pd.DataFrame], column: str) -> set[str]:
+    cells = (cell for table in tables if column in table for cell in table[column].unique())
+    return {cell for cell in cells if isinstance(cell, str) and cell}
