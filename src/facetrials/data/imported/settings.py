@@ -1,0 +1,168 @@
+"""An imported experiment's `experiment.toml`: which column plays which role, and the analysis."""
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Self
+
+import tomlkit
+from pydantic import Field, field_validator
+
+from facetrials.judgement import FOIL
+from facetrials.study.errors import StudyError
+from facetrials.study.files import read_text
+from facetrials.study.layout import shipped_study
+from facetrials.study.settings.analysis import AnalysisSettings
+from facetrials.study.settings.models import ModelSettings
+from facetrials.study.settings.section import MAX_SETTINGS_MB, Section
+from facetrials.study.table_formats import column_name
+
+ROLES = (
+    *("participant", "item", "sample", "test", "match", "foil", "answer", "response", "correct"),
+    *("rt_ms", "rt_s", "confidence", "practice", "factor"),
+)
+EACH_FILE = "FILE"  # in place of the participant column, where each file is one person
+# Naming a role on the left gives up those on the right.
+_RIVALS = {"rt_ms": ("rt_s",), "rt_s": ("rt_ms",), "test": ("match", "foil"), "match": ("test",)}
+
+Names = Mapping[str, str | Sequence[str]]
+
+
+def column_key(name: str) -> str:
+    """Columns are found in any letter case, and with spaces, dashes, commas or underscores."""
+    return column_name(name.replace(",", " "))
+
+
+def image_roles(names: Sequence[str] | Mapping[str, object]) -> list[str]:
+    """Those of the names that make up one task's images; none if they are incomplete."""
+    foils = sorted((name for name in names if FOIL.fullmatch(name)), key=lambda n: (len(n), n))
+    if foils and {"sample", "match"} <= set(names):
+        return ["sample", "match", *foils]
+    return ["sample", "test"] if {"sample", "test"} <= set(names) else []
+
+
+def _lists(names: Names | None) -> dict[str, list[str]]:
+    return {
+        key: [value] if isinstance(value, str) else list(map(str, value))
+        for key, value in (names or {}).items()
+    }
+
+
+def _check_roles(columns: dict[str, list[str]]) -> dict[str, list[str]]:
+    for role in columns:
+        if role not in ROLES and not FOIL.fullmatch(role):
+            close = get_close_matches(role, ROLES, n=1, cutoff=0.5)
+            raise StudyError(
+                f"{role!r} is not a role. {f'Did you mean {close[0]}? ' if close else ''}"
+                f"The roles are {', '.join(ROLES)}, and foil_2, foil_3 and so on"
+            )
+    if columns.get("rt_ms") and columns.get("rt_s"):
+        raise StudyError("Give rt_ms or rt_s, and not both")
+    return columns
+
+
+class ColumnMap(Section):
+    """The `[import]` table. A role with an empty list is unused, whatever the columns' names."""
+
+    columns: dict[str, list[str]] = {}
+    means: dict[str, str] = {}
+    keep: dict[str, list[str]] = {}
+    chance: float | None = Field(None, gt=0, lt=1)
+
+    _roles = field_validator("columns")(_check_roles)
+
+    @property
+    def used(self) -> dict[str, list[str]]:
+        return {role: names for role, names in self.columns.items() if names}
+
+    @property
+    def wanted(self) -> list[str]:
+        """The names by which a header is recognised."""
+        return [*(name for names in self.columns.values() for name in names), *self.keep, *ROLES]
+
+    @property
+    def lacking(self) -> list[str]:
+        """What must still be named. The right answer may yet follow from the images."""
+        used, shown = self.used, image_roles(self.used)
+        return [
+            *["the participant"] * ("participant" not in used),
+            *["the item or its images"] * (not shown and "item" not in used),
+            *["the response or whether it was correct"] * (not {"correct", "response"} & {*used}),
+        ]
+
+    def updated(
+        self,
+        columns: Names | None,
+        means: Mapping[str, str] | None,
+        keep: Names | None,
+        chance: float | None,
+    ) -> Self:
+        """Roles and meanings that are given replace the saved ones, and so does any `keep`."""
+        given = _check_roles(
+            {
+                column_name(role): [name.strip() for name in names if name.strip()]
+                for role, names in _lists(columns).items()
+            }
+        )
+        if chance is not None and not 0 < chance < 1:
+            raise StudyError(f"chance is {chance}, but it should be a proportion, such as 0.25.")
+        rivals = {rival for role in given if given[role] for rival in _RIVALS.get(role, ())}
+        saved = {role: names for role, names in self.columns.items() if role not in rivals}
+        return type(self)(
+            columns=saved | given,
+            means=self.means | {str(cell): str(word) for cell, word in (means or {}).items()},
+            keep=_lists(keep) or self.keep,
+            chance=chance or self.chance,
+        )
+
+    def with_named_columns(self, header: Sequence[str]) -> Self:
+        """A column that is named for a role plays it, unless it has been given another."""
+        taken = {
+            column_key(name)
+            for role, names in self.columns.items()
+            if role != "factor"
+            for name in names
+        } - {"response"}
+        settled = {*self.columns, *(r for role in self.used for r in _RIVALS.get(role, ()))}
+        named = {
+            key: [name.strip()]
+            for name in reversed(header)
+            if (key := column_key(name)) not in taken | settled
+            and (key in ROLES or FOIL.fullmatch(key))
+        }
+        if "rt_ms" in named:
+            named.pop("rt_s", None)
+        shown = image_roles(self.used | named)
+        for role in [*named]:
+            if (role in ("sample", "test", "match") or FOIL.fullmatch(role)) and role not in shown:
+                del named[role]
+        columns = dict(reversed(named.items())) | self.columns
+        return self.model_copy(update={"columns": columns})
+
+
+class ImportedSettings(Section):
+    mapping: ColumnMap = Field(ColumnMap(), alias="import")
+    models: ModelSettings = ModelSettings()
+    analysis: AnalysisSettings = AnalysisSettings()
+
+
+_HEADING = """\
+# Trials from other software. To add more files, run: facetrials import {name} FILE...
+
+[import]
+"""
+
+
+def settings_text(path: Path, mapping: ColumnMap) -> str:
+    """The file with this mapping. The rest stays as the user left it, or starts as the paper's."""
+    if path.exists():
+        document = tomlkit.parse(read_text(path, MAX_SETTINGS_MB))
+    else:
+        document = tomlkit.parse(_HEADING.format(name=path.parent.name))
+        papers = shipped_study().settings_file("same-different")
+        shipped = tomlkit.parse(read_text(papers, MAX_SETTINGS_MB))
+        document.update({table: shipped[table] for table in ("models", "analysis")})
+    values = mapping.model_dump(exclude_defaults=True)
+    if document.unwrap()["import"] != values:
+        document["import"] = values
+    return tomlkit.dumps(document)
