@@ -88,9 +88,13 @@ def test_the_psychometric_function_is_the_library_s():
     from questplus.psychometric_function import weibull as theirs
 
     shape = {"threshold": 9, "slope": 1.5, "lapse_rate": 0.04}
-    expected = theirs(intensity=[2, 9, 30], lower_asymptote=0.5, scale="linear", **shape)
-    assert weibull(np.array([2, 9, 30]), **shape) == pytest.approx(expected.values.ravel())
-    assert weibull(frames_for(0.8, **shape), **shape) == pytest.approx(0.8)
+    expected = theirs(intensity=[2, 9, 30], lower_asymptote=0.25, scale="linear", **shape)
+    assert weibull(np.array([2, 9, 30]), **shape, chance=0.25) == pytest.approx(
+        expected.values.ravel()
+    )
+    assert weibull(frames_for(0.8, **shape, chance=0.25), **shape, chance=0.25) == pytest.approx(
+        0.8
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,13 +11,15 @@ from facetrials.commands.design import ready_to_show
 from facetrials.commands.run import in_window
 from facetrials.designs.experiment import Experiment
 from facetrials.designs.trial import Trial
+from facetrials.judgement import Judgement
 from facetrials.session.dialog import Request
 from facetrials.session.plots import plot_psychometric
 from facetrials.session.schedule import Schedule
-from facetrials.session.simulated import SimulatedDisplay, responder
+from facetrials.session.simulated import SimulatedDisplay
 from facetrials.session.sitting import Outcome, sit
 from facetrials.session.staircase import LONGEST_MS, Estimate, Staircase, frames_for, weibull
 from facetrials.simulation.observer import LAPSE_RATE, MISS_RATE
+from facetrials.simulation.responder import responder
 from facetrials.study.errors import StudyError
 from facetrials.study.files import write_json
 from facetrials.study.layout import MASK_ID, StudyPath, shipped_study
@@ -128,7 +130,8 @@ def _simulated(request: Request, experiment: Experiment, threshold_ms: float, se
     if not 1 <= threshold_ms <= 60_000 or seed < 0:
         raise StudyError("--simulate-ms should be from 1 to 60000, and --seed 0 or more.")
     assert request.pilot
-    shape, varied = (_SIMULATED_SLOPE, LAPSE_RATE), request.pilot["phases"][0]
+    chance = Judgement.of(experiment.items).chance
+    shape, varied = (_SIMULATED_SLOPE, LAPSE_RATE, chance), request.pilot["phases"][0]
     scale_ms = threshold_ms / frames_for(request.pilot["target"], 1, *shape)
     rng = np.random.default_rng(seed)
 
@@ -139,7 +142,7 @@ def _simulated(request: Request, experiment: Experiment, threshold_ms: float, se
     def open_display(
         record: SessionRecord, schedule: Schedule, _: object
     ) -> "nullcontext[SimulatedDisplay]":
-        respond = responder(p_correct, MISS_RATE, record.keys, rng)
+        respond = responder(p_correct, MISS_RATE, schedule.plan, rng)
         return nullcontext(SimulatedDisplay(schedule.rig, respond))
 
     rig = request.rig or "paper"

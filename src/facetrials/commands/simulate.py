@@ -1,5 +1,6 @@
 """`simulate`: observers who follow one image model."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from itertools import count, islice
 from pathlib import Path
@@ -8,15 +9,20 @@ import numpy as np
 
 from facetrials.commands.design import ready_to_show
 from facetrials.commands.distances import current_distances
+from facetrials.designs.experiment import Experiment
+from facetrials.designs.trial import Trial
+from facetrials.judgement import Judgement
+from facetrials.session.assignment import Rotation
+from facetrials.session.enrolment import Enrolment
 from facetrials.session.loop import Loop
-from facetrials.session.record import assign, describe, read_images
-from facetrials.session.recorder import Recorder, csv_lines, trial_columns
-from facetrials.session.schedule import Schedule
-from facetrials.session.simulated import SimulatedDisplay, responder
-from facetrials.simulation.driven_observer import driven_by
-from facetrials.simulation.observer import ACCURACY
+from facetrials.session.pages import Pages
+from facetrials.session.recorder import Recorder, trial_columns
+from facetrials.session.simulated import SimulatedDisplay
+from facetrials.session.store import save_whole
+from facetrials.simulation.effects import plant
+from facetrials.simulation.observer import ACCURACY, Observer, fit_observer
+from facetrials.simulation.responder import responder
 from facetrials.study.errors import StudyError
-from facetrials.study.files import replacing_folder
 from facetrials.study.layout import StudyPath, shipped_study
 from facetrials.study.progress import track
 from facetrials.study.sessions import Session
@@ -32,46 +38,58 @@ def simulate(
     model: str = "gabor-euclidean",
     seed: int = 0,
     accuracy: float = ACCURACY,
+    effects: Mapping[str, float] | None = None,
 ) -> list[Path]:
     """Add simulated sessions, and return their folders.
 
     Observers follow the model, with noise, lapses and misses, and are right on about this share
     of trials. They go through the same loop as people, on the paper's screen and a simulated
-    clock. A second call adds other observers, even with the same seed.
+    clock. A second call adds other observers, even with the same seed. They get the levels of
+    between-observer factors in rotation.
+
+    `effects` plants changes in proportion correct. `{"orientation=inverted": -0.1}` is a main
+    effect, and `{"orientation=inverted,exposure=brief": -0.1}` makes an interaction.
     """
     if not 1 <= observers <= MAX_OBSERVERS:
         raise StudyError(f"--observers is {observers}, but it should be 1 to {MAX_OBSERVERS}.")
     if seed < 0:
         raise StudyError(f"--seed is {seed}, but it should be 0 or more.")
-    opened = ready_to_show(study, experiment)
-    task, items = opened.task, opened.items
-    driven = driven_by(model, opened, current_distances(opened, [model]), accuracy)
-    observer, truth, p_target = driven.observer, driven.truth, driven.p_target
-    p_correct = dict(
-        zip(items["item"], np.where(truth, p_target, 1 - p_target).tolist(), strict=True)
-    )
-
+    opened, effects = ready_to_show(study, experiment), dict(effects or {})
+    observer, p_correct = _following(model, opened, accuracy, effects)
     rig = read_rig(shipped_study(), "paper")
-    shared = describe(opened, read_images(opened), "paper", rig, "simulated")
+    enrolment = Enrolment(opened, "paper", rig, "simulated")
     simulation = {"model": model, "seed": seed, "accuracy": accuracy, **asdict(observer)}
+    simulation |= {"effects": effects} if effects else {}
     home = opened.study.participants / "simulated" / opened.name
+    rotation = Rotation.after(opened.settings.between, home)
     places = ((number, home / f"sim-{number + 1:03d}") for number in count())
     free = list(islice((place for place in places if not place[1].exists()), observers))
     for number, folder in track(free, "Simulating observers"):
         rng = np.random.default_rng([seed, number])
-        record = assign(shared, task, folder.name, number, int(rng.integers(2**53)))
-        # Practice faces have no distances, so there the observer is right at their usual rate.
-        respond = responder(
-            lambda trial: p_correct.get(trial.item, accuracy), observer.miss_rate, record.keys, rng
+        record, schedule = enrolment.enrol(
+            folder.name, rotation.assign({}), int(rng.integers(2**53)), simulation=simulation
         )
-        schedule, display = Schedule(task, rig, record), SimulatedDisplay(rig, respond)
-        columns = trial_columns(schedule)
+        plan, columns = schedule.plan, trial_columns(schedule)
+        display = SimulatedDisplay(rig, responder(p_correct, observer.miss_rate, plan, rng))
         recorder = Recorder(record, columns)
-        Loop(schedule, record.keys, display, recorder).run()
-        with replacing_folder(folder) as scratch:
-            session = Session(scratch, record)
-            session.trials_file.write_bytes(csv_lines([columns, *recorder.rows]).encode())
-            session.changed(
-                finished=True, simulation=simulation, sittings=[display.sitting()]
-            ).save()
+        Loop(schedule, Pages(opened.task, record.keys, schedule.blocks), display, recorder).run()
+        session = Session(folder, record).changed(finished=True, sittings=[display.sitting()])
+        save_whole(session, columns, recorder.rows, plan.to_json())
     return [folder for _, folder in free]
+
+
+def _following(
+    model: str, experiment: Experiment, accuracy: float, effects: Mapping[str, float]
+) -> tuple[Observer, Callable[[Trial], float]]:
+    """The observer, and their chance of being right on a trial."""
+    items = getattr(experiment, "shown_items", experiment.items)
+    judgement, table = Judgement.of(items), current_distances(experiment, [model])
+    evidence = judgement.evidence(lambda test: table.between(model, items["sample"], items[test]))
+    truth = judgement.target_is_correct(items)
+    observer = fit_observer(evidence, truth, judgement.threshold, accuracy, judgement.chance)
+    levels = items.drop(columns=["item", *judgement.image_columns])
+    rates = plant(observer.p_correct(evidence, truth), levels, effects, judgement.chance)
+    names = ["item", *experiment.settings.between]
+    rate_of = dict(zip(map(tuple, items[names].to_numpy()), rates.tolist(), strict=True))
+    # Practice faces have no distances, so there the observer is right at their usual rate.
+    return observer, lambda trial: rate_of.get(tuple(map(trial.details.get, names)), accuracy)

@@ -1,11 +1,9 @@
 """A display with a simulated clock, and someone in front of it who supplies keys and latencies."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from math import ceil
 from typing import NamedTuple
-
-import numpy as np
 
 from facetrials.designs.trial import RESPONSE, Phase, Trial
 from facetrials.session.display import SPACE, Page, Press
@@ -20,35 +18,9 @@ class Stroke(NamedTuple):
     question: str = RESPONSE
 
 
-Responder = Callable[[Trial], Sequence[Stroke]]
+Responder = Callable[[Trial], Sequence[tuple[str, float, str]]]
 
 _PATIENCE_FRAMES = 10**6  # for an answer that has no limit
-
-_MEDIAN_RT_MS, _HARD_ITEM_MS, _LOG_RT_SD = 750, 300, 0.3
-
-
-def responder(
-    p_correct: Callable[[Trial], float],
-    miss_rate: float,
-    keys: Mapping[str, str],
-    rng: np.random.Generator,
-) -> Responder:
-    """Latencies are log-normal, longer on uncertain trials, and fitted into the response window."""
-
-    def respond(trial: Trial) -> list[Stroke]:
-        missed, luck, place = rng.random(3).tolist()
-        if missed < miss_rate:
-            return []
-        p = p_correct(trial)
-        key = next(k for response, k in keys.items() if (response == trial.answer) == (luck < p))
-        latency_ms = (_MEDIAN_RT_MS + _HARD_ITEM_MS * 4 * p * (1 - p)) * rng.lognormal(
-            0, _LOG_RT_SD
-        )
-        opening = [phase.opens_response for phase in trial.phases].index(True)
-        window_ms = sum(p.duration_ms or 0 for p in (*trial.phases[opening:], trial.phases[0]))
-        return [Stroke(key, min(latency_ms, window_ms * (0.5 + 0.4 * place)))]
-
-    return respond
 
 
 class SimulatedDisplay:

@@ -1,6 +1,6 @@
 """A pilot's schedule: QUEST+ chooses each trial's exposure, in whole frames."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ from questplus import QuestPlusWeibull
 
 from facetrials.designs.plan import Plan
 from facetrials.designs.task import Task
+from facetrials.designs.trial import RESPONSE, Phase, Trial
 from facetrials.session.schedule import Schedule, Showing
 from facetrials.study.distances import Floats
 from facetrials.study.sessions import SessionRecord
@@ -16,19 +17,35 @@ from facetrials.study.settings.rig import Rig
 
 CHANCE = 0.5
 LONGEST_MS = 2000
+WAITING_BLANK = "test_blank_ms"
 _SLOPES = (0.7, 1.0, 1.5, 2.2, 3.3)
 _LAPSE_RATES = (0.01, 0.04, 0.08, 0.12)
 
 
-def weibull(frames: Any, threshold: Any, slope: Any, lapse_rate: Any) -> Floats:
+def weibull(frames: Any, threshold: Any, slope: Any, lapse_rate: Any, chance: float) -> Floats:
     """The proportion correct."""
-    return 1 - lapse_rate - (1 - CHANCE - lapse_rate) * np.exp(-((frames / threshold) ** slope))
+    return 1 - lapse_rate - (1 - chance - lapse_rate) * np.exp(-((frames / threshold) ** slope))
 
 
-def frames_for(target: float, threshold: Any, slope: Any, lapse_rate: Any) -> Floats:
+def frames_for(target: float, threshold: Any, slope: Any, lapse_rate: Any, chance: float) -> Floats:
     """The inverse of `weibull`."""
-    left = (1 - lapse_rate - target) / (1 - CHANCE - lapse_rate)
+    left = (1 - lapse_rate - target) / (1 - chance - lapse_rate)
     return threshold * (-np.log(left)) ** (1 / slope)
+
+
+def with_timed(trial: Trial, varied: Collection[str]) -> Trial:
+    """If a varied display would wait for the answer, a blank screen waits in its place."""
+    waiting = [phase for phase in trial.phases if phase.until_answer and phase.name in varied]
+    if not waiting:
+        return trial
+    blank = Phase(WAITING_BLANK, waiting[0].duration_ms, until_answer=True)
+    ratings = [phase for phase in trial.phases if phase.asks not in ("", RESPONSE)]
+    displays = [
+        replace(phase, duration_ms=LONGEST_MS, until_answer=False) if phase in waiting else phase
+        for phase in trial.phases
+        if phase not in ratings and phase.name != blank.name
+    ]
+    return replace(trial, phases=(*displays, blank, *ratings))
 
 
 @dataclass(frozen=True)
@@ -58,7 +75,7 @@ class Staircase(Schedule):
             intensities=self.levels,
             thresholds=np.geomspace(0.3, 4 * longest, 60),
             slopes=_SLOPES,
-            lower_asymptotes=[CHANCE],
+            lower_asymptotes=[self.plan.chance],
             lapse_rates=[rate for rate in _LAPSE_RATES if rate < 0.99 - self._pilot["target"]],
             responses=("correct", "wrong"),
             stim_scale="linear",
@@ -94,10 +111,10 @@ class Staircase(Schedule):
             self._quest.update(intensity=frames, response="correct" if correct else "wrong")
         return self._quest
 
-    def _posterior(self) -> tuple[list[Floats], Floats]:
+    def _posterior(self) -> tuple[list[Any], Floats]:
         table = self._updated().posterior.to_dataframe("weight").reset_index()
         curves = [table[name].to_numpy(float) for name in ("threshold", "slope", "lapse_rate")]
-        return curves, table["weight"].to_numpy(float)
+        return [*curves, self.plan.chance], table["weight"].to_numpy(float)
 
     def curve(self, frames: Floats) -> Floats:
         """The 2.5%, 50% and 97.5% posterior quantiles of accuracy at each exposure."""

@@ -1,0 +1,116 @@
+"""From an experiment to one observer's record and schedule, and back from a saved session."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from facetrials.designs.experiment import Experiment, make_task
+from facetrials.designs.plan import Plan
+from facetrials.designs.task import Task
+from facetrials.designs.trial import RESPONSE, Trial
+from facetrials.session.assignment import Assignment
+from facetrials.session.format_1 import plan_from_seed
+from facetrials.session.markers import marker_codes
+from facetrials.session.schedule import Schedule
+from facetrials.study.images import photograph_id, pixel_hash, read_image
+from facetrials.study.sessions import Session, SessionRecord, Source, protocol_version
+from facetrials.study.settings.rig import Rig
+
+
+class Enrolment:
+    """New sessions of one experiment on one rig. What they share is worked out once."""
+
+    def __init__(self, experiment: Experiment, rig_name: str, rig: Rig, source: Source) -> None:
+        self._experiment, self._rig = experiment, rig
+        settings = experiment.settings
+        self._hash = cache(lambda image: pixel_hash(read_image(experiment.study, image)))
+        height_px, width_px = read_image(experiment.study, experiment.items["sample"][0]).shape[:2]
+        self._face_px = {"face_width_deg": width_px, "face_height_deg": height_px}
+        self._shared: dict[str, Any] = {
+            "experiment": experiment.name,
+            "source": source,
+            "protocol": protocol_version(settings, experiment.items_hash),
+            "rig_name": rig_name,
+            "rig": rig.model_dump(mode="json"),
+            "frames": {n: rig.frames(ms) for n, ms in settings.phases.items() if not np.isnan(ms)},
+            "settings": settings.model_dump(mode="json"),
+            "faces_origin": _origin(experiment),
+            "items_hash": experiment.items_hash,
+            "items": experiment.items.to_dict("records"),
+            "practice_items": experiment.practice_items.to_dict("records"),
+        }
+
+    def enrol(
+        self, participant: str, assignment: Assignment, seed: int, **more: Any
+    ) -> tuple[SessionRecord, Schedule]:
+        """`more` are further fields of the record, such as `retest` and `pilot`."""
+        rig, plan = self._rig, self._plan(assignment, seed)
+        if pilot := more.get("pilot"):
+            plan = self._for_pilot(plan, assignment, seed, pilot["trials"], pilot["phases"])
+        enlarged = plan.magnification / rig.magnification
+        sends_markers = getattr(rig, "marker_port", 0) and self._shared["source"] != "simulated"
+        record = SessionRecord(
+            **self._shared,
+            **{name: round(rig.size_deg(px * enlarged), 3) for name, px in self._face_px.items()},
+            **more,
+            participant=participant,
+            seed=seed,
+            observer_number=assignment.number,
+            levels=assignment.levels,
+            keys=dict(plan.keys[RESPONSE]),
+            markers=marker_codes(plan) if sends_markers else {},
+            magnification=plan.magnification,
+            pixel_hashes={image: self._hash(image) for image in plan.images},
+        )
+        return record, _schedule(self._experiment.task, rig, plan, record)
+
+    def _plan(self, assignment: Assignment, seed: int) -> Plan:
+        experiment: Any = self._experiment
+        if not hasattr(experiment, "plan"):
+            own = {"keys": experiment.task.keys(assignment.number), "seed": seed}
+            own |= {"magnification": self._rig.magnification}
+            return plan_from_seed(SessionRecord.model_construct(**self._shared, **own), self._rig)
+        plan = experiment.plan(self._rig, seed, assignment.number, assignment.levels)
+        return replace(plan, levels=assignment.levels)
+
+    def _for_pilot(
+        self, plan: Plan, assignment: Assignment, seed: int, wanted: int, varied: list[str]
+    ) -> Plan:
+        """The practice, then one block that goes through the items as often as it takes."""
+        from facetrials.session.staircase import with_timed  # slow to import
+
+        rng, passes = np.random.default_rng(seed), count(seed + 1)
+        main: list[Trial] = []
+        while len(main) < wanted:
+            fresh = [trial for trial in self._plan(assignment, next(passes)).trials if trial.block]
+            main += [fresh[index] for index in rng.permutation(len(fresh))]
+        practice = [trial for trial in plan.trials if not trial.block]
+        main = [replace(with_timed(trial, varied), block=1) for trial in main[:wanted]]
+        return replace(plan, trials=(*practice, *main))
+
+
+def saved_schedule(session: Session, rig: Rig) -> Schedule:
+    """As it was before the first trial. Nothing is read but the session's own folder."""
+    record = session.record
+    seeded = record.format_version == 1 and not session.plan_file.exists()
+    plan = plan_from_seed(record, rig) if seeded else Plan.read(session.plan_file)
+    return _schedule(make_task(record.settings, session.folder / "session.json"), rig, plan, record)
+
+
+def _schedule(task: Task[Any], rig: Rig, plan: Plan, record: SessionRecord) -> Schedule:
+    if not record.pilot:
+        return Schedule(task, rig, plan)
+    from facetrials.session.staircase import Staircase
+
+    return Staircase(task, rig, record, plan)
+
+
+def _origin(experiment: Experiment) -> str:
+    columns, manifest = list(experiment.task.image_columns), experiment.manifest
+    tables = (experiment.items, experiment.practice_items)
+    shown = {photograph_id(image) for table in tables for image in table[columns].to_numpy().flat}
+    rendered = manifest["origin"][manifest["image"].isin(shown)] == "rendered"
+    return "rendered" if rendered.all() else "mixed" if rendered.any() else "photographs"
