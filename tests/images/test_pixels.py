@@ -148,7 +148,7 @@ def test_an_id_gives_the_same_image_whatever_exists_already(one_face):
 
 @pytest.mark.parametrize("image", ["c_d", "c_d--checks-7-0", "a_b--checks-0-0", "a_b--blurred"])
 def test_an_image_that_cannot_be_made_is_named(one_face, image):
-    with pytest.raises(StudyError, match=r"\.png is missing"):
+    with pytest.raises(StudyError, match=r"\.png is missing|is no transform"):
         ensure_images(one_face, [image])
 
 

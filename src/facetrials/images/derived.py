@@ -1,63 +1,154 @@
-"""Images that are made from their ids: variants of faces, and masks."""
+"""Images that are drawn from their ids, transformed faces and masks, and checked before use."""
 
 import io
 import re
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from facetrials.images.equalise import equalise
 from facetrials.images.masks import draw_mask
-from facetrials.images.variants import checkerboard, scramble_amplitude, scramble_phase
-from facetrials.study.errors import StudyError
-from facetrials.study.files import replacing
-from facetrials.study.images import RECIPE_MARK, SCRAMBLED_CONDITIONS, Grey, read_image
+from facetrials.images.stimulus import Stimulus
+from facetrials.study.errors import StudyError, some
+from facetrials.study.files import file_hash, replacing
+from facetrials.study.images import Pixels, photograph_id, pixel_hash, read_image
 from facetrials.study.layout import MASK_ID, Study
+from facetrials.study.progress import notice
+from facetrials.study.provenance import Provenance
 
-_CHECKERBOARD = re.compile(r"checks-([1-9]\d*)-(\d+)")
-_SCRAMBLES = dict(zip(SCRAMBLED_CONDITIONS, (scramble_amplitude, scramble_phase), strict=True))
+RECORD = "drawn.json"
+SET_ASIDE = "set-aside"
+
+_ROUNDING = 0.05  # the mean difference in grey levels that another computer's arithmetic may give
+_IMAGES_AT_ONCE = 500
 
 
-def ensure_images(study: Study, images: Iterable[str]) -> None:
-    """Write the PNG of each variant or mask that does not exist yet."""
-    missing = [image for image in dict.fromkeys(images) if not study.image_file(image).exists()]
-    if not missing:
-        return
-    from facetrials.study.parallel import parallel_map  # joblib is slow to import
+class _Picture(NamedTuple):
+    pixels: Pixels
+    on_disk: bool  # the PNG that is there holds these pixels
 
-    pngs = parallel_map(lambda image: png_bytes(_make(study, image)), missing, "Drawing images")
-    for image, png in zip(missing, pngs, strict=True):  # here, since workers outlive a Ctrl-C
-        with replacing(study.image_file(image)) as scratch:
+
+class StimulusFiles:
+    """A study's images as they should be, whatever has happened to the PNGs of the drawn ones."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.provenance = Provenance(study.stimuli / RECORD)
+        self._photographs: dict[str, str] = {}
+
+    def read(self, image: str) -> Pixels:
+        """An image's pixels. Nothing is written."""
+        return read_image(self.study, image) if self.is_current(image) else self._mend(image).pixels
+
+    def is_current(self, image: str) -> bool:
+        path = self.study.image_file(image)
+        if not is_derived(image):
+            return path.is_file()
+        return self.provenance.check(path, self._inputs(image)).current
+
+    def write(self, images: list[str]) -> None:
+        from facetrials.study.parallel import parallel_map  # joblib is slow to import
+
+        odd = []
+        try:
+            for start in range(0, len(images), _IMAGES_AT_ONCE):
+                batch = images[start : start + _IMAGES_AT_ONCE]
+                drawn = parallel_map(self._encode, batch, "Drawing images")
+                # Files are written here, since workers outlive a Ctrl-C.
+                for image, (png, values) in zip(batch, drawn, strict=True):
+                    if png and self._replace(image, png):
+                        odd.append(f"{image}.png")
+                    self.provenance.record(
+                        self.study.image_file(image), self._inputs(image), values
+                    )
+        finally:
+            self.provenance.save()
+        if odd:
+            notice(
+                f"{some(odd, 3)} did not show what the name says, and had to be drawn again. "
+                f"What was there is now in {self.study.stimuli / SET_ASIDE}."
+            )
+
+    def _inputs(self, image: str) -> dict[str, str]:
+        if MASK_ID.fullmatch(image):
+            return {}
+        photograph = photograph_id(image)
+        if photograph not in self._photographs:
+            path = self.study.image_file(photograph)
+            self._photographs[photograph] = file_hash(path) if path.is_file() else ""
+        return {"photograph": self._photographs[photograph]}
+
+    def _encode(self, image: str) -> tuple[bytes | None, str]:
+        pixels, on_disk = self._mend(image)
+        return None if on_disk else png_bytes(pixels), pixel_hash(pixels)
+
+    def _replace(self, image: str, png: bytes) -> bool:
+        """Whether a file had to be set aside, since it may be somebody's work."""
+        path = self.study.image_file(image)
+        standing = self.provenance.check(path, {})
+        if odd := standing.exists and not standing.intact:
+            place = self.study.stimuli / SET_ASIDE / f"{image}.{file_hash(path)[:8]}.png"
+            place.parent.mkdir(exist_ok=True)
+            path.replace(place)
+        with replacing(path) as scratch:
             scratch.write_bytes(png)
+        return odd
+
+    def _mend(self, image: str) -> _Picture:
+        """The right pixels of an image whose PNG the record does not vouch for."""
+        path, present = self.study.image_file(image), None
+        if path.is_file():
+            with suppress(StudyError):
+                present = read_image(self.study, image)
+        origin = self.provenance.origin(path)
+        expected = origin.values if origin and origin.inputs == self._inputs(image) else None
+        if present is not None and pixel_hash(present) == expected:
+            return _Picture(present, on_disk=True)
+        drawn = _draw(self.study, image)
+        if expected and pixel_hash(drawn) != expected:
+            raise StudyError(
+                f"{path} is missing or changed, and this computer does not draw it exactly as it "
+                f"was first drawn. Copy the folder {self.study.stimuli} from the computer that "
+                f"drew it. If nobody has been run yet, you can delete {RECORD} there instead."
+            )
+        if present is not None and not origin and _nearly_equal(present, drawn):
+            return _Picture(present, on_disk=True)  # sessions may have shown it
+        return _Picture(drawn, on_disk=False)
+
+
+def ensure_images(study: Study, images: Iterable[str | Stimulus]) -> None:
+    """See that each PNG shows what its id says, drawing those that are missing, stale or wrong."""
+    files = StimulusFiles(study)
+    ids = dict.fromkeys(image.id if isinstance(image, Stimulus) else image for image in images)
+    if wanted := [image for image in ids if not files.is_current(image)]:
+        files.write(wanted)
 
 
 def is_derived(image: str) -> bool:
     """Whether `ensure_images` can make the image with this id."""
-    _, mark, recipe = image.rpartition(RECIPE_MARK)
-    if not mark:
-        return bool(MASK_ID.fullmatch(image))
-    return recipe in _SCRAMBLES or bool(_CHECKERBOARD.fullmatch(recipe))
+    try:
+        return bool(MASK_ID.fullmatch(image) or Stimulus.from_id(image).transforms)
+    except StudyError:
+        return False
 
 
-def png_bytes(pixels: Grey) -> bytes:
+def png_bytes(pixels: Pixels) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG", compress_type=zlib.Z_RLE)
     return buffer.getvalue()
 
 
-def _make(study: Study, image: str) -> Grey:
-    if not is_derived(image):
-        raise StudyError(
-            f"{study.image_file(image)} is missing. Restore it, or run `facetrials prepare` again."
-        )
-    if mask := MASK_ID.fullmatch(image):
-        return draw_mask(seed=int(mask[1]))
-    source, _, recipe = image.rpartition(RECIPE_MARK)
-    face = read_image(study, source) if study.image_file(source).exists() else _make(study, source)
-    if board := _CHECKERBOARD.fullmatch(recipe):
-        return checkerboard(face, int(board[1]), int(board[2]))
-    scrambled = _SCRAMBLES[recipe](face, zlib.crc32(image.encode()))
-    spread = np.interp(scrambled, (scrambled.min(), scrambled.max()), (0, 255))
-    return equalise(np.rint(spread).astype(np.uint8))  # the histogram that every face has
+def _draw(study: Study, image: str) -> Pixels:
+    if MASK_ID.fullmatch(image):
+        return draw_mask(*map(int, re.findall(r"\d+", image)))
+    stimulus = Stimulus.from_id(image)
+    return stimulus.draw(read_image(study, stimulus.photograph))
+
+
+def _nearly_equal(first: Pixels, second: Pixels) -> bool:
+    if first.shape != second.shape:
+        return False
+    return bool(np.abs(first.astype(np.int16) - second).mean() < _ROUNDING)

@@ -12,13 +12,13 @@ _RADIUS_PX = (26, 54)  # about the size of a face's features
 _GRAIN_PX = 64
 
 
-def draw_mask(seed: int) -> Grey:
+def draw_mask(seed: int, width_px: int = MASK_WIDTH_PX, height_px: int = MASK_HEIGHT_PX) -> Grey:
     """One object near each point of a grid, piled in a random order on a grainy ground."""
     rng = np.random.default_rng(seed)
     margin = _RADIUS_PX[1] + _SPACING_PX
     grain = rng.uniform(-1, 1, (_GRAIN_PX, _GRAIN_PX)).astype(np.float32)
-    pile = rng.uniform(0, 0.5, (MASK_HEIGHT_PX + 2 * margin, MASK_WIDTH_PX + 2 * margin))
-    grid = np.mgrid[0 : MASK_HEIGHT_PX + 1 : _SPACING_PX, 0 : MASK_WIDTH_PX + 1 : _SPACING_PX]
+    pile = rng.uniform(0, 0.5, (height_px + 2 * margin, width_px + 2 * margin))
+    grid = np.mgrid[0 : height_px + 1 : _SPACING_PX, 0 : width_px + 1 : _SPACING_PX]
     centres = rng.permutation(grid.reshape(2, -1).T) + margin
     centres += rng.integers(-_SPACING_PX // 2, _SPACING_PX // 2, centres.shape)
     for row, column in centres:

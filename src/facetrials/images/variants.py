@@ -1,17 +1,9 @@
-"""Changes made to a finished face: checkerboards, and scrambled spectra."""
+"""Images with one half of their spectrum kept, and the other drawn at random."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from facetrials.study.errors import StudyError
-from facetrials.study.images import Grey
-
-
-def checkerboard(face: Grey, square_px: int = 7, shift_px: int = 0) -> Grey:
-    """Cover a face with black and clear squares. Unshifted, the lower left one is black."""
-    rows_up, columns = np.arange(face.shape[0])[::-1, None], np.arange(face.shape[1])
-    clear = (rows_up // square_px + (columns - shift_px) // square_px) % 2 == 1
-    return face * clear
 
 
 def scramble_amplitude(image: ArrayLike, seed: int = 0) -> NDArray[np.float64]:

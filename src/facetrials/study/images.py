@@ -5,7 +5,9 @@ made from, as in `007_smile--checks-7-4`, so an id says all that is needed to bu
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +16,12 @@ from PIL import Image
 from facetrials.study.errors import StudyError
 from facetrials.study.layout import MASK_ID, Study
 
+Pixels = NDArray[np.uint8]  # rows × columns if grey, and rows × columns × 3 in colour
 Grey = NDArray[np.uint8]
 
 FACE_WIDTH_PX, FACE_HEIGHT_PX = 156, 215
-MASK_WIDTH_PX, MASK_HEIGHT_PX = 640, 480
+MASK_WIDTH_PX, MASK_HEIGHT_PX = 640, 480  # the paper's, and the least
+BACKGROUND_GREY = 128
 
 RECIPE_MARK = "--"  # never part of a photograph's own id
 SCRAMBLED_CONDITIONS = ("amplitude-scrambled", "phase-scrambled")  # each is also a recipe
@@ -36,9 +40,11 @@ def photograph_id(image: str) -> str:
     return image.partition(RECIPE_MARK)[0]
 
 
-def mask_ids(count: int) -> list[str]:
-    """A mask's number is its seed."""
-    return [f"mask-{number:02d}" for number in range(1, count + 1)]
+def mask_ids(count: int, width_px: int = 0, height_px: int = 0) -> list[str]:
+    """Masks that cover this many image pixels. A mask's number is its seed."""
+    size = (max(width_px, MASK_WIDTH_PX), max(height_px, MASK_HEIGHT_PX))
+    larger = "" if size == (MASK_WIDTH_PX, MASK_HEIGHT_PX) else "-{}x{}".format(*size)
+    return [f"mask-{number:02d}{larger}" for number in range(1, count + 1)]
 
 
 def image_size(image: str) -> tuple[int, int]:
@@ -47,28 +53,56 @@ def image_size(image: str) -> tuple[int, int]:
     return (MASK_WIDTH_PX, MASK_HEIGHT_PX) if is_mask else (FACE_WIDTH_PX, FACE_HEIGHT_PX)
 
 
-def read_image(study: Study, image: str) -> Grey:
-    path = study.image_file(image)
-    width, height = image_size(image)
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    mend = "Restore it, or run `facetrials prepare` again."
     try:
         with Image.open(path) as picture:
-            if picture.mode == "L" and picture.size == (width, height):
-                return np.asarray(picture)
-            problem = f"is not an 8-bit grey image of {width} × {height} pixels"
-    except (OSError, SyntaxError) as error:
-        problem = f"cannot be read ({error})"
-    raise StudyError(f"{path} {problem}. Restore it, or run `facetrials prepare` again.")
+            if picture.mode not in ("L", "RGB"):
+                raise StudyError(f"{path} is not an 8-bit grey or RGB image. {mend}")
+            yield picture
+    except FileNotFoundError:
+        raise StudyError(f"{path} is missing. {mend}") from None
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise StudyError(f"{path} cannot be read ({error}). {mend}") from None
+
+
+def read_image(study: Study, image: str) -> Pixels:
+    with _opened(study.image_file(image)) as picture:
+        return np.asarray(picture)
+
+
+def read_size(study: Study, image: str) -> tuple[int, int]:
+    """Width and height in pixels, from the PNG's header."""
+    with _opened(study.image_file(image)) as picture:
+        return picture.size
+
+
+def luminance(pixels: Pixels) -> Grey:
+    """Grey levels: .299 of red, .587 of green and .114 of blue."""
+    return pixels if pixels.ndim == 2 else np.asarray(Image.fromarray(pixels).convert("L"))
+
+
+def centred(pixels: Pixels, size: tuple[int, int], grey: int = BACKGROUND_GREY) -> Pixels:
+    """The image in the middle of a background of this width and height, cut if it is larger."""
+    if pixels.shape[1::-1] == size:
+        return pixels
+    picture = Image.fromarray(pixels)
+    ground = Image.new("L", size, grey).convert(picture.mode)
+    ground.paste(picture, ((size[0] - picture.width) // 2, (size[1] - picture.height) // 2))
+    return np.asarray(ground)
 
 
 def read_faces(study: Study, images: Iterable[str]) -> Grey:
-    """Faces stacked as images × rows × columns."""
-    images = list(images)
-    faces = np.empty((len(images), FACE_HEIGHT_PX, FACE_WIDTH_PX), np.uint8)
-    for face, image in zip(faces, images, strict=True):
-        face[:] = read_image(study, image)
-    return faces
+    """Luminances as images × rows × columns. Smaller faces are centred in the largest's size."""
+    faces = [luminance(read_image(study, image)) for image in images]
+    height, width = np.max([face.shape for face in faces] or [(0, 0)], axis=0).tolist()
+    stack = np.empty((len(faces), height, width), np.uint8)
+    for place, face in zip(stack, faces, strict=True):
+        place[:] = centred(face, (width, height))
+    return stack
 
 
-def pixel_hash(pixels: Grey) -> str:
+def pixel_hash(pixels: Pixels) -> str:
     """Identifies what is seen, however the PNG was compressed."""
     return hashlib.sha256(pixels.tobytes()).hexdigest()

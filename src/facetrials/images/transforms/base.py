@@ -1,0 +1,95 @@
+"""What a transform is."""
+
+import re
+from abc import abstractmethod
+from enum import IntEnum
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field, ValidationError
+
+from facetrials.study.images import BACKGROUND_GREY, Pixels
+from facetrials.study.settings.section import Section
+
+
+class Step(IntEnum):
+    """Transforms are applied in this order, however the factors are written."""
+
+    SCRAMBLE = 1
+    NEGATE = 2
+    FILTER = 3
+    PIXELATE = 4
+    CONTRAST = 5
+    NOISE = 6
+    COVER = 7  # what is worn on the face turns with it
+    MIRROR = 8
+    ROTATE = 9
+    OVERLAY = 10  # what is in front of the face does not
+
+
+class Transform(Section):
+    """Its fields are the keys that a factor's level sets, and `template` spells them in an id."""
+
+    template: ClassVar[str]
+    step: ClassVar[Step]
+    in_levels: ClassVar[bool] = True
+
+    background_grey: int = Field(BACKGROUND_GREY, ge=0, le=255)  # the display's, not a level's
+
+    @abstractmethod
+    def apply(self, pixels: Pixels, seed: int) -> np.ndarray:
+        """New values for a grey or colour image. They are then rounded, and clipped to 0–255."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """Words that follow "the face was"."""
+
+    @property
+    def changes_nothing(self) -> bool:
+        return not next(iter(self.values().values()))
+
+    @property
+    def shows_background(self) -> bool:
+        return False
+
+    @classmethod
+    def level_keys(cls) -> list[str]:
+        return [key for key in cls.model_fields if key not in Transform.model_fields]
+
+    def values(self) -> dict[str, object]:
+        return {key: getattr(self, key) for key in self.level_keys()}
+
+    @property
+    def recipe(self) -> str:
+        """Its part of an image's id."""
+        words = self.template.format_map({k: _spelt(v) for k, v in self.values().items()})
+        other_ground = self.shows_background and self.background_grey != BACKGROUND_GREY
+        return f"{words}-on-{self.background_grey}" if other_ground else words
+
+    @classmethod
+    def from_recipe(cls, recipe: str) -> Self | None:
+        pattern = re.sub(r"\{(\w+)\}", r"(?P<\1>.+?)", cls.template)
+        found = re.fullmatch(rf"{pattern}(-on-(?P<background_grey>\d+))?", recipe)
+        if not found:
+            return None
+        values = dict.fromkeys(cls.level_keys(), True)  # a switch is spelt by its name alone
+        for key, text in found.groupdict(str(BACKGROUND_GREY)).items():
+            values[key] = text.split("-to-") if "-to-" in text else text
+        try:
+            transform = cls.model_validate(values, strict=False)
+        except ValidationError:
+            return None
+        return transform if transform.recipe == recipe and not transform.changes_nothing else None
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, list):
+        return "-to-".join(map(_spelt, value))
+    if isinstance(value, float):
+        return np.format_float_positional(value, trim="-")
+    return str(value)
+
+
+def in_every_channel(plane: np.ndarray, pixels: Pixels) -> np.ndarray:
+    """Rows × columns, shaped to be combined with a grey or a colour image."""
+    return plane if pixels.ndim == 2 else plane[..., None]

@@ -1,0 +1,26 @@
+"""The face alone, in the ellipse that touches the sides of its frame."""
+
+import numpy as np
+
+from facetrials.images.transforms.base import Step, Transform, in_every_channel
+from facetrials.images.transforms.frame import face_places
+from facetrials.study.images import Pixels
+
+
+class Oval(Transform):
+    template = "oval"
+    step = Step.COVER
+
+    oval: bool
+
+    @property
+    def shows_background(self) -> bool:
+        return True
+
+    def apply(self, pixels: Pixels, seed: int) -> np.ndarray:
+        down, across = face_places(pixels)
+        inside = np.hypot(down - 0.5, across - 0.5) <= 0.5
+        return np.where(in_every_channel(inside, pixels), pixels, self.background_grey)
+
+    def describe(self) -> str:
+        return "cropped to an oval"
