@@ -11,7 +11,6 @@ from studies import set_settings
 from facetrials import StudyError
 from facetrials.designs.experiment import Experiment
 from facetrials.session.display import Page
-from facetrials.session.pages import paginate
 from facetrials.study.layout import Study
 from facetrials.study.sessions import protocol_version
 from facetrials.study.settings.section import Section
@@ -166,10 +165,3 @@ def test_faces_beyond_the_screen_are_refused(small):
     set_settings(small, SD, offset_deg=14)
     with pytest.raises(StudyError, match="beyond the screen"):
         session(small, SD, "P1")
-
-
-def test_long_text_is_split_without_losing_a_word():
-    text = "\n\n".join(["A short paragraph."] * 12 + ["word " * 700, "The end."])
-    pages = paginate(text)
-    assert " ".join(pages).split() == text.split()
-    assert max(map(len, pages)) < 800

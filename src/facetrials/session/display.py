@@ -34,6 +34,7 @@ class Page(NamedTuple):
     body: str
     footer: str = ""
     boxes: tuple[Box, ...] = ()
+    pictures: tuple[str, ...] = ()  # examples, in a row
 
 
 class Display(Protocol):

@@ -41,7 +41,7 @@ class Loop:
         display: Display,
         recorder: Recorder,
     ) -> None:
-        if not isinstance(pages, Pages):
+        if isinstance(pages, Mapping):
             pages = Pages(schedule.task, pages, schedule.blocks)
         self._schedule, self._pages = schedule, pages
         self._display, self._recorder = display, recorder
