@@ -215,7 +215,7 @@ def port():
     if sys.platform == "win32":
         pytest.skip("Windows has no pseudo-terminals")
     device, ours = os.openpty()
-    with open(device, "rb", buffering=0) as reader:
+    with os.fdopen(device, "rb", buffering=0) as reader:
         yield reader, RIG.model_copy(update={"marker_port": os.ttyname(ours), "marker_baud": 9600})
     os.close(ours)
 
@@ -260,6 +260,11 @@ def test_a_missing_port_is_refused(tmp_path):
     rig = RIG.model_copy(update={"marker_port": str(tmp_path / "ttyUSB0"), "marker_baud": 9600})
     with pytest.raises(StudyError, match="ttyUSB0 cannot be opened"), open_markers(rig, {}):
         pytest.fail("it was opened")
+
+
+def test_a_device_that_stops_reading_does_not_hang_the_session(port):
+    with open_markers(port[1], {"onset": 1}) as mark, pytest.raises(StudyError, match="timeout"):
+        list(map(mark, ["onset"] * 1_000_000))
 
 
 def test_a_port_that_is_unplugged_stops_the_session_and_keeps_the_answer(port):

@@ -9,6 +9,7 @@ from facetrials.study.settings.rig import Rig
 
 CLOSING_FIXATION = "closing_fixation"
 _FIRST_ANSWER_CODE = 101
+_STUCK_S = 0.5  # with 0, pyserial would try for ever on a device that has stopped reading
 
 Mark = Callable[[str], None]  # sends an event's code, if it has one
 
@@ -38,8 +39,9 @@ def open_markers(rig: Rig, codes: Mapping[str, int]) -> Iterator[Mark]:
     import serial
 
     try:
-        # No write may wait, since it comes between two frames.
-        port = serial.Serial(rig.marker_port, rig.marker_baud, write_timeout=0, exclusive=True)
+        port = serial.Serial(
+            rig.marker_port, rig.marker_baud, write_timeout=_STUCK_S, exclusive=True
+        )
     except (OSError, ValueError) as error:
         raise StudyError(
             f"The marker port {rig.marker_port} cannot be opened ({error}). Plug the device in "
