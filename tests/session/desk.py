@@ -36,13 +36,15 @@ class Sight(NamedTuple):
 
 
 class Desk:
-    def __init__(self, width=640, height=480, layout=None):
+    def __init__(self, width=640, height=480, layout=None, screen=0):
+        """With `screen` 1, the desk looks at the second of two X screens."""
         from Xlib.display import Display
 
         self._folder = tempfile.TemporaryDirectory()
-        screen = f"-screen 0 {width}x{height}x24 -nolisten tcp -noreset -nocursor -displayfd 1"
+        screens = " ".join(f"-screen {n} {width}x{height}x24" for n in range(screen + 1))
+        options = f"{screens} -nolisten tcp -noreset -nocursor -displayfd 1"
         self._server = subprocess.Popen(
-            ["Xvfb", *screen.split(), "-fbdir", self._folder.name],
+            ["Xvfb", *options.split(), "-fbdir", self._folder.name],
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
         )
@@ -51,7 +53,7 @@ class Desk:
         if layout:
             subprocess.run(["setxkbmap", "-display", self.name, layout], check=True)
         self.x = Display(self.name)
-        dump = np.memmap(Path(self._folder.name) / "Xvfb_screen0", mode="r")
+        dump = np.memmap(Path(self._folder.name) / f"Xvfb_screen{screen}", mode="r")
         header = struct.unpack(">25I", dump[:100].tobytes())
         start = header[0] + 12 * header[19]  # an XWD header, then its colour map
         self._frame = np.asarray(dump[start:]).reshape(height, width, 4)
@@ -148,16 +150,23 @@ class Desk:
             pass
         return self.sight
 
+    def colours(self):
+        return self._frame[..., 2::-1].copy()
+
     def is_grey(self):
         frame = self._frame.copy()
         return (frame[..., 0] == frame[..., 1]).all() and (frame[..., 1] == frame[..., 2]).all()
 
     def key(self, name, *events):
-        """Send real key events (by default a tap of no length). Gives the time before and after."""
+        """Send real key events (by default a tap of no length). Gives the time before and after.
+
+        `name` is a symbol's, or the number of a physical key.
+        """
         from Xlib import XK, X
         from Xlib.ext.xtest import fake_input
 
-        code = self.x.keysym_to_keycode(XK.string_to_keysym(name))
+        is_code = isinstance(name, int)
+        code = name if is_code else self.x.keysym_to_keycode(XK.string_to_keysym(name))
         before = time.perf_counter()
         for event in events or ("down", "up"):
             fake_input(self.x, X.KeyPress if event == "down" else X.KeyRelease, code)
@@ -190,6 +199,13 @@ class Desk:
     def window(self):
         mapped = [w for w in self.x.screen().root.query_tree().children if w.get_wm_name()]
         return next(w for w in mapped if w.get_wm_name() == "facetrials")
+
+    def until_the_dialog(self):
+        """Wait until it has been drawn, and has the keyboard."""
+        while not self._frame[..., :3].any() or isinstance(self.x.get_input_focus().focus, int):
+            self._require_running()
+            time.sleep(0.05)
+        time.sleep(0.3)
 
 
 def _hurry(pid):

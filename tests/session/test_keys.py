@@ -1,15 +1,14 @@
-"""Real key events in a real window: held keys, other layouts, focus and Psychtoolbox."""
+"""Real key events in a real window: held keys, other layouts, the key test and focus."""
 
-import json
 import subprocess
-import time
+from contextlib import contextmanager
 
 import pytest
-from session.desk import Desk, needs_xvfb
+from session.desk import needs_xvfb
 from session.simulated_lab import MTS
-from session.windowed_lab import P1, begin, quick, trials_of
+from session.windowed_lab import P1, begin, press_each_key, quick, trials_of
 
-pytestmark = needs_xvfb
+pytestmark = [needs_xvfb, pytest.mark.slow]
 
 
 def test_held_keys_and_escape(desk, small):
@@ -39,23 +38,75 @@ def test_held_keys_and_escape(desk, small):
     assert trials_of(small, "rehearsal")["key"].fillna("-").str.cat() == "-j"
 
 
-def test_keys_go_by_the_letters_of_a_french_layout(small):
-    quick(small, MTS, blocks=1, trials_per_block=2, left='"a"', right='"1"')
-    desk = Desk(layout="fr")
+# Physical keys, by what a US keyboard has on them.
+Q, A, F, J, ONE, CAPS_LOCK, RIGHT_SHIFT, PAD_1 = 24, 38, 41, 44, 10, 66, 62, 87
+
+
+def answer_each(desk, *trials):
+    begin(desk)
+    for keys in trials:
+        desk.until("faces")
+        desk.until("faces")
+        for key in keys:
+            desk.key(key)
+
+
+@contextmanager
+def layouts(desk, names):
+    """Caps Lock switches to the next."""
+    command = ["setxkbmap", "-display", desk.name, "-option", ""]
+    subprocess.run([*command, "-option", "grp:caps_toggle", names], check=True)
     try:
-        assert desk.x.keysym_to_keycode(ord("a")) == 24  # where a US keyboard has Q
-        desk.start(small, "run", MTS, *P1, "--rehearse", hz=None, in_step=True)
-        begin(desk)
-        for keys in (["q", "a"], ["ampersand"]):  # the 1, without shift
-            desk.until("faces")
-            desk.until("faces")
-            for key in keys:
-                desk.key(key)
+        yield
+    finally:
+        subprocess.run([*command, "us"], check=True)
+
+
+def test_a_russian_keyboard_answers_and_stops(desk, small):
+    quick(small, MTS)
+    with layouts(desk, "ru"):
+        desk.start(small, "run", MTS, *P1, in_step=True)
+        press_each_key(desk, F, J)
+        answer_each(desk, [J], [F])
+        desk.until("cross")
+        desk.key("Escape")
+        desk.until("page")
+        desk.answer_page(Q)
+        assert "Stopped before the end" in desk.finish()[1]
+    assert trials_of(small)["key"].tolist() == ["j", "f"]
+
+
+def test_keys_follow_the_active_layout_until_they_have_been_tested(desk, small):
+    quick(small, MTS, blocks=1, trials_per_block=3, left='"a"', right='"1"')
+    with layouts(desk, "us,fr"):
+        desk.start(small, "run", MTS, *P1, in_step=True)
+        desk.until("page")
+        desk.answer_page(CAPS_LOCK, A, Q)  # in French, Q and then A
+        press_each_key(desk, ONE)  # without the shift that French needs
+        answer_each(desk, [A, ONE], [CAPS_LOCK, A, ONE], [Q])
         begin(desk)
         assert desk.finish()[0] == 0
-    finally:
-        desk.close()
-    assert trials_of(small, "rehearsal")["response"].tolist() == ["left", "right"]
+    assert trials_of(small)["key"].astype(str).tolist() == ["1", "1", "a"]
+
+
+def test_the_number_pad_and_modifiers_answer(desk, small):
+    quick(small, MTS, blocks=1, trials_per_block=2, left='"num_1"', right='"rshift"')
+    desk.start(small, "run", MTS, *P1, "--rehearse", hz=None, in_step=True)
+    answer_each(desk, [ONE, RIGHT_SHIFT], ["Shift_L", PAD_1])
+    begin(desk)
+    assert desk.finish()[0] == 0
+    assert trials_of(small, "rehearsal")["key"].tolist() == ["rshift", "num_1"]
+
+
+def test_a_dead_key_is_named_before_any_trial_and_the_id_stays_free(desk, small):
+    desk.start(small, "run", MTS, *P1, in_step=True)
+    press_each_key(desk, "f")
+    desk.until("page")
+    desk.answer_page("space", "space", "Escape")
+    status, output = desk.finish()
+    assert status
+    assert "before a press of J arrived" in output
+    assert not list(small.glob("participants/*/*/P1"))
 
 
 def test_losing_the_keyboard_pauses(desk, small):
@@ -69,48 +120,9 @@ def test_losing_the_keyboard_pauses(desk, small):
     desk.x.set_input_focus(X.NONE, X.RevertToPointerRoot, X.CurrentTime)
     desk.x.sync()
     desk.until("page")
+    desk.answer_page("space", "q")  # typed elsewhere
     desk.x.set_input_focus(X.PointerRoot, X.RevertToPointerRoot, X.CurrentTime)
     desk.answer_page()
     begin(desk)  # the closing screen
     assert desk.finish()[0] == 0
     assert trials_of(small, "rehearsal")["after_pause"].tolist() == [1]
-
-
-def test_the_keyboard_of_windows_and_macos(desk, small):
-    """Its code, on the Linux build of Psychtoolbox."""
-    if subprocess.run(["chrt", "--rr", "1", "true"], capture_output=True).returncode:
-        pytest.xfail("on Linux, Psychtoolbox's keyboard needs real-time priority")
-    quick(small, MTS, blocks=1, trials_per_block=3)
-    script = small / "other_system.py"
-    script.write_text(
-        "import runpy\n"
-        "from facetrials.session import window, x_keys\n"
-        "x_keys.XKeys = window.PsychtoolboxKeys\n"
-        "runpy.run_module('facetrials', run_name='__main__')\n"
-    )
-    desk.start(small, script, "run", MTS, *P1, "--rehearse", hz=None, in_step=True)
-    begin(desk)
-    desk.until("faces")
-    desk.key("f", "down")  # before test onset, and let go after it
-    time.sleep(1)  # long enough to repeat
-    desk.until("faces")
-    desk.key("f", "up")
-    limits = []
-    for events in (["down", "up"], ["down"]):  # the shortest tap, then a key that stays down
-        desk.until("faces")
-        before_onset = desk.until("mask").time_s
-        after_onset = desk.until("faces").time_s
-        time.sleep(0.05)
-        desk.key("x")
-        before, after = desk.key("j", *events)
-        limits.append((before - after_onset, after - before_onset))
-    desk.until("page")
-    desk.key("j", "up")
-    desk.answer_page()
-    assert desk.finish()[0] == 0
-    table = trials_of(small, "rehearsal")
-    assert table["key"].fillna("-").str.cat() == "-jj"
-    for rt_ms, (least, most) in zip(table["rt_ms"][1:], limits, strict=True):
-        assert least - 0.02 < rt_ms / 1000 < most + 0.2
-    (record,) = small.glob("participants/*/*/P1/session.json")
-    assert json.loads(record.read_bytes())["sittings"][0]["keyboard"] == "psychtoolbox"

@@ -30,7 +30,7 @@ def test_bad_readings_are_refused(readings, words):
 
 @needs_xvfb
 def test_key_stamps_survive_the_wrap_after_49_days():
-    from facetrials.session.x_keys import stamp_to_clock  # needs the X library
+    from facetrials.session.keyboards.x11 import stamp_to_clock  # needs the X library
 
     wrap_s = 2**32 / 1000
     assert stamp_to_clock(2**32 - 3, wrap_s + 0.004) == pytest.approx(wrap_s - 0.0025, abs=1e-6)
@@ -46,6 +46,7 @@ def type_then_press(desk, text, *keys):
 
 
 @needs_xvfb
+@pytest.mark.slow
 def test_a_rig_is_created_and_then_checked(desk, small):
     monitor = {"hz": 85, "in_step": True, "env": {"STAND_IN_GAMMA": str(small / "gamma.txt")}}
     desk.start(small, "rig", "booth", "--luminances", "1,5.7,22.7,53.5,100", **monitor)
@@ -75,6 +76,7 @@ def test_a_rig_is_created_and_then_checked(desk, small):
 
 
 @needs_xvfb
+@pytest.mark.slow
 def test_no_rig_is_made_from_a_screen_without_vertical_sync(desk, small):
     desk.start(small, "rig", "bad", "--width-cm", 40, "--distance-cm", 60, "--no-prompts", hz=None)
     status, output = desk.finish()

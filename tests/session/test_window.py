@@ -16,7 +16,7 @@ from PIL import Image
 from session.desk import Desk, needs_xvfb
 from session.nobody import as_nobody
 from session.simulated_lab import MTS, SD, rows, session
-from session.windowed_lab import P1, QUICK, begin, quick, trials_of
+from session.windowed_lab import P1, QUICK, begin, press_each_key, quick, trials_of
 from studies import set_settings
 
 pytestmark = needs_xvfb
@@ -46,7 +46,7 @@ def faces_of(row, scale=1):
     return [(row["sample"], 0, 0)], [(row["match"], x, 0), (row["foil"], -x, 0)]
 
 
-@pytest.mark.parametrize("experiment", [MTS, SD])
+@pytest.mark.parametrize("experiment", [MTS, pytest.param(SD, marks=pytest.mark.slow)])
 def test_a_whole_session(desk, small, experiment):
     quick(small, experiment, practice_trials=1, blocks=2, trials_per_block=2, feedback_ms=300)
     flips = small / "flips.txt"
@@ -68,6 +68,7 @@ def test_a_whole_session(desk, small, experiment):
             desk.until("cross")
             pressed.append(desk.key(key))
 
+    press_each_key(desk, "j", "f")
     begin(desk, pages=2)
     trial("f", "test")
     desk.until("word")
@@ -111,6 +112,7 @@ def test_a_whole_session(desk, small, experiment):
     assert (sitting["keyboard"], round(sitting["refresh_hz"])) == ("x11", 60)
 
 
+@pytest.mark.slow
 def test_magnified_faces_are_exact_and_the_photodiode_patch_marks_onsets(small):
     quick(small, SD, blocks=1, trials_per_block=1)
     rig = "width_px = 1280\nheight_px = 960\nwidth_cm = 43.6\ndistance_cm = 76\nrefresh_hz = 20"
@@ -144,6 +146,7 @@ def close_button(desk):
     desk.x.sync()
 
 
+@pytest.mark.slow
 def test_every_exit_that_can_be_caught_saves_trials_and_restores_gamma(desk, small):
     quick(small, MTS)
     add_to_rig(small, "gamma = 2.2")
@@ -152,6 +155,7 @@ def test_every_exit_that_can_be_caught_saves_trials_and_restores_gamma(desk, sma
     for done, leave in enumerate([*exits, lambda: close_button(desk)], start=1):
         words = ["run", MTS, *P1, *["--resume"] * (done > 1)]
         desk.start(small, *words, env={"STAND_IN_GAMMA": str(log)}, in_step=True)
+        press_each_key(desk)
         begin(desk)
         assert log.read_text().endswith("gamma 2.2\n")
         for _ in range(3):
@@ -169,6 +173,7 @@ def unprivileged(small):
         yield as_nobody(small, Path(home)) if os.getuid() == 0 else (small, {})
 
 
+@pytest.mark.slow
 def test_an_ordinary_user_starts_every_time_and_kills_lose_only_the_open_trial(desk, unprivileged):
     root, as_user = unprivileged
     starts = 20 if os.environ.get("FACETRIALS_NO_SKIPS") else 3
@@ -176,6 +181,7 @@ def test_an_ordinary_user_starts_every_time_and_kills_lose_only_the_open_trial(d
     rng, saved = np.random.default_rng(0), 0
     for start in range(starts):
         desk.start(root, "run", SD, *P1, *["--resume"] * bool(start), in_step=True, **as_user)
+        press_each_key(desk)
         begin(desk)
         desk.until("faces")
         desk.until("faces")
@@ -199,6 +205,7 @@ def test_an_ordinary_user_starts_every_time_and_kills_lose_only_the_open_trial(d
     assert table[order].equals(whole[order].head(saved))
 
 
+@pytest.mark.slow
 def test_a_screen_without_vertical_sync_is_refused_and_the_id_stays_free(desk, small):
     desk.start(small, "run", MTS, *P1, hz=None)
     status, output = desk.finish()
@@ -212,6 +219,7 @@ def test_a_screen_without_vertical_sync_is_refused_and_the_id_stays_free(desk, s
     ("line", "words"),
     [("screen = 3", "no such screen"), ("gamma = 2.2", "gamma table cannot be set")],
 )
+@pytest.mark.slow
 def test_what_psychopy_would_pass_over_is_refused(desk, small, line, words):
     add_to_rig(small, line)
     desk.start(small, "run", MTS, *P1)
@@ -220,6 +228,7 @@ def test_what_psychopy_would_pass_over_is_refused(desk, small, line, words):
     assert words in output
 
 
+@pytest.mark.slow
 def test_a_missing_screen_is_named(desk, small):
     desk.start(small, "run", MTS, *P1, hz=None, env={"DISPLAY": ""})
     assert "no screen to open a window on" in desk.finish()[1]
@@ -227,8 +236,9 @@ def test_a_missing_screen_is_named(desk, small):
 
 @pytest.mark.parametrize(
     ("library", "package"),
-    [("GL", "libgl1"), ("GLU", "libglu1-mesa"), ("fontconfig", "libfontconfig1")],
+    [("GL", "libgl1"), ("GLU", "libglu1-mesa")],
 )
+@pytest.mark.slow
 def test_a_missing_library_is_named_and_the_id_stays_free(desk, small, library, package):
     script = small / "without.py"
     script.write_text(
@@ -245,50 +255,7 @@ def test_a_missing_library_is_named_and_the_id_stays_free(desk, small, library, 
     assert not list(small.glob("participants/*/*/P1"))
 
 
-def until_the_session_asks(desk):
-    while desk.until("page").pixels[-1, -1] != 128:  # the dialog is lighter
-        pass
-
-
-def test_the_dialog_consent_and_intake(desk, small):
-    quick(small, MTS, consent='"We show you faces."')
-    with (small / "experiments" / MTS / "experiment.toml").open("a") as file:
-        file.write('[[session.questions]]\nname = "hand"\nprompt = "Hand?"\nchoices = ["l", "r"]\n')
-        file.write('[[session.questions]]\nname = "age"\nprompt = "Age?"\n')
-    desk.start(small, "run", MTS, "--rehearse", hz=None, in_step=True)
-    desk.until("page")
-    desk.answer_page("\n")  # the suggested id
-    until_the_session_asks(desk)
-    desk.answer_page(*"2\n")
-    assert "nothing was stored" in desk.finish()[1]
-    assert not list(small.glob("participants/*/*/P001"))
-
-    desk.start(small, "run", MTS, hz=None, in_step=True)
-    desk.until("page")
-    desk.answer_page(*"2\nna\nb7\n")  # a rehearsal, an id that is refused, and a good one
-    until_the_session_asks(desk)
-    desk.answer_page(*"1\n9\n2\n24", "BackSpace", *"5\n")
-    intake = small / "participants/rehearsal" / MTS / "b7/intake.json"
-    desk.wait_for(intake.exists)
-    assert json.loads(intake.read_bytes()) == [
-        {"name": "hand", "answer": "r", "free_text": False},
-        {"name": "age", "answer": "25", "free_text": True},
-    ]
-    assert json.loads(intake.with_name("session.json").read_bytes())["consented"] is True
-
-
-def test_the_dialog_resumes_an_unfinished_session(desk, small):
-    quick(small, MTS)
-    saved = rows(session(small, MTS, "p1", interrupt_at=20)[0])
-    desk.start(small, "run", MTS, "--rig", "paper", in_step=True)
-    desk.until("page")
-    desk.answer_page(*"p1\n2\n")
-    until_the_session_asks(desk)
-    desk.answer_page()
-    desk.wait_for(lambda: len(trials_of(small, name="p1")) > len(saved))
-    assert trials_of(small, name="p1")["after_pause"][len(saved)] == 1
-
-
+@pytest.mark.slow
 def test_a_preview_gives_feedback_and_saves_nothing(desk, small):
     quick(small, MTS)
     script = small / "try.py"
@@ -298,9 +265,10 @@ def test_a_preview_gives_feedback_and_saves_nothing(desk, small):
     desk.until("word")
     begin(desk)
     assert desk.finish()[0] == 0
-    assert [path.name for path in (small / "participants").iterdir()] == [".gitignore"]
+    assert not list(small.glob("participants/*/*"))
 
 
+@pytest.mark.slow
 def test_a_pilot_in_the_window_ends_in_an_estimate(desk, small):
     quick(small, MTS, fixation_ms=100, sample_mask_ms=0, test_mask_ms=50)
     words = ("--trials", 10, "--phase", "sample_ms", "--rehearse")

@@ -22,6 +22,13 @@ def trials_of(root, kind="people", name="P1"):
     return pd.read_csv(path)
 
 
+def press_each_key(desk, *keys):
+    """The key test, with which every real session starts."""
+    for key in keys or ("f", "j"):
+        desk.until("page")
+        desk.answer_page(key)
+
+
 def begin(desk, pages=1):
     for _ in range(pages):
         desk.until("page")

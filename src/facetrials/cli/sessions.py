@@ -23,6 +23,21 @@ Retest = Annotated[bool, Option("--retest", help="Run an id that is already used
 Rehearse = Annotated[
     bool, Option("--rehearse", help="Pace by the clock on any screen, and keep the data apart.")
 ]
+Levels = Annotated[
+    list[str] | None,
+    Option(
+        metavar="FACTOR=LEVEL",
+        help="This observer's group or level; may be repeated. Default: a balanced rotation.",
+    ),
+]
+
+
+def _levels(assignments: list[str] | None) -> dict[str, str]:
+    pairs = [assignment.partition("=") for assignment in assignments or []]
+    levels = {factor.strip(): level.strip() for factor, _, level in pairs}
+    if not all(levels.values()) or len(levels) < len(pairs):
+        raise BadParameter("give each factor once, as FACTOR=LEVEL", param_hint="--level")
+    return levels
 
 
 def run(
@@ -32,12 +47,13 @@ def run(
     resume: Resume = False,
     retest: Retest = False,
     rehearse: Rehearse = False,
+    level: Levels = None,
 ) -> None:
     """Run a session. Space advances text screens, and Escape pauses."""
     import facetrials
 
     options = {"resume": resume, "retest": retest, "rehearse": rehearse}
-    _report(facetrials.run(".", experiment, participant, rig, **options))
+    _report(facetrials.run(".", experiment, participant, rig, **options, levels=_levels(level)))
 
 
 def run_script(script: str) -> None:
@@ -71,11 +87,24 @@ def simulate(
     model: Annotated[str, Option(help="The image model that they follow.")] = "gabor-euclidean",
     seed: Annotated[int, Option(help="The same seed gives the same observers.")] = 0,
     accuracy: Annotated[float, Option(help="Their expected proportion correct.")] = 0.775,
+    effect: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FACTOR=LEVEL:CHANGE",
+            help="Plant a change in proportion correct, such as orientation=inverted:-0.1. "
+            "Join several levels with commas for an interaction. May be repeated.",
+        ),
+    ] = None,
 ) -> None:
     """Add simulated observers who follow one model, with noise, lapses and misses."""
     import facetrials
 
-    folders = facetrials.simulate(".", experiment, observers, model, seed, accuracy)
+    planted = [text.rpartition(":") for text in effect or []]
+    try:
+        effects = {cell: float(change) for cell, _, change in planted}
+    except ValueError:
+        raise BadParameter("end each with :CHANGE, as in :-0.1", param_hint="--effect") from None
+    folders = facetrials.simulate(".", experiment, observers, model, seed, accuracy, effects)
     print(f"Added {len(folders)} simulated observer(s) of {model} in {folders[0].parent}.")
 
 

@@ -1,23 +1,24 @@
 """`rig`: describe a screen, or check it against its description."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import tomlkit
+
 from facetrials.designs.experiment import Experiment
 from facetrials.session.calibration import Calibration, fit_gamma
 from facetrials.session.display import ESCAPE, STOP, Page, Stopped
-from facetrials.session.frames import FrameDisplay, desktop_problems
+from facetrials.session.frames import FrameDisplay
+from facetrials.session.markers import open_markers
 from facetrials.session.plots import plot_intervals
 from facetrials.session.refresh import Refresh, measure_refresh, size_problems, timing_problems
 from facetrials.session.screens import open_window
 from facetrials.session.store import safe_name
 from facetrials.study.errors import StudyError
 from facetrials.study.files import read_text, write_text
-from facetrials.study.images import FACE_HEIGHT_PX, FACE_WIDTH_PX
 from facetrials.study.layout import Study, StudyPath, shipped_study
 from facetrials.study.settings.rig import Rig, read_rig
 from facetrials.study.settings.section import MAX_SETTINGS_MB, validate
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from facetrials.session.window import Window
 
 _MEASURE_S = 4.0
+_PAPER_FACE_PX = (156, 215)
 _WIDTH_TOLERANCE = 0.02
 
 
@@ -53,11 +55,12 @@ class RigCheck:
             f"Keys      {', '.join(self.tested_keys) or 'none'} tested",
         ]
         if rig:
+            angles = " × ".join(f"{rig.size_deg(side):.1f}°" for side in _PAPER_FACE_PX)
             lines += [
                 f"Gamma     {f'corrected for {rig.gamma:g}' if rig.gamma else 'not corrected'}",
-                f"Faces     magnified {rig.magnification}×, {rig.size_deg(FACE_WIDTH_PX):.1f}° × "
-                f"{rig.size_deg(FACE_HEIGHT_PX):.1f}° from {rig.distance_cm:g} cm. "
-                f"The paper's angle needs {rig.paper_distance_cm:.0f} cm.",
+                f"Faces     of the paper's size are magnified {rig.magnification}×, {angles} from "
+                f"{rig.distance_cm:g} cm. The paper's angle needs {rig.paper_distance_cm:.0f} cm.",
+                *[f"Markers   {rig.marker_port}"] * bool(rig.marker_port),
             ]
         lines += [f"Plot      {self.plot}", *[f"Wrote     {self.written}"] * bool(self.written), ""]
         if self.ready:
@@ -105,8 +108,9 @@ def rig(
     try:
         with open_window(shown, {}, keys, calibrated=True) as window:
             refresh, size = measure_refresh(partial(_wait_a_frame, window), _MEASURE_S), window.size
-            problems = desktop_problems(window) + (size_problems(believed, size) if exists else [])
+            problems = window.problems() + (size_problems(believed, size) if exists else [])
             problems += timing_problems(believed.refresh_hz if exists else None, refresh)
+            problems += _marker_problems(believed)
             if not exists:
                 changes |= {
                     "width_px": size[0],
@@ -153,8 +157,16 @@ def _gamma_problems(window: "Window", gamma: float | None) -> list[str]:
     return []
 
 
+def _marker_problems(rig: Rig) -> list[str]:
+    try:
+        with open_markers(rig, {}):
+            return []
+    except StudyError as error:
+        return [str(error)]
+
+
 def _keys(study: Study) -> list[str]:
-    tasks = [Experiment.open(study, name).task for name in study.experiment_names()]
+    tasks = [Experiment.open(study, name).task for name in study.runnable_names()]
     return sorted({key for task in tasks for key in task.keys(0).values()})
 
 
@@ -183,13 +195,7 @@ def _with_a_person(
 
 
 def _with_values(text: str, values: dict[str, Any]) -> str:
-    """Set keys in a rig's file, commented out or not, and keep the rest as it was typed."""
-    for key, value in values.items():
-        for start in (r"[ \t]*", "# "):
-            line = re.compile(rf"""^{start}["']?{key}["']?[ \t]*=[ \t]*[^\s#]+""", re.MULTILINE)
-            if line.search(text):
-                text = line.sub(f"{key} = {value:g}", text, count=1)
-                break
-        else:
-            text = f"{text.rstrip()}\n{key} = {value:g}\n"
-    return text
+    """Set keys in a rig's file, and keep the rest as it was typed."""
+    document = tomlkit.parse(text)
+    document.update(values)
+    return document.as_string()

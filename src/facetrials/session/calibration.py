@@ -1,6 +1,5 @@
 """The steps of `rig` that need a person: a ruler, a photometer and the keys."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -8,12 +7,13 @@ import numpy as np
 from scipy.optimize import curve_fit
 
 from facetrials.session.display import ESCAPE, SPACE, Box, Page, Stopped
-from facetrials.session.forms import Form
+from facetrials.session.forms import Form, read_number
 from facetrials.session.frames import FrameDisplay
 from facetrials.study.errors import StudyError
-from facetrials.study.settings.session import Text
+from facetrials.study.settings.session import KEY_WORDS, Text
 
 GREY_LEVELS = 9
+_ENGLISH = Text(instructions="")
 _WORST_FIT = 0.05  # of the range of luminance
 
 
@@ -44,22 +44,14 @@ def fit_gamma(luminances: Sequence[float]) -> float:
 
 
 def _number(answer: str, lowest: float, highest: float, needed: bool) -> float | None:
-    if not answer and not needed:
-        return None
-    try:
-        value = float(answer.replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not lowest <= value <= highest:
-        raise StudyError(f"Type a number from {lowest:g} to {highest:g}.")
-    return value
+    return read_number(answer, lowest, highest, _ENGLISH) if answer or needed else None
 
 
 class Calibration:
     """Escape raises `Stopped`."""
 
     def __init__(self, display: FrameDisplay) -> None:
-        self._display, self._form = display, Form(display, Text(instructions=""))
+        self._display, self._form = display, Form(display, _ENGLISH)
         self._width, self._height = display.screen.size
 
     def width_cm(self, believed_cm: float | None) -> float | None:
@@ -98,8 +90,9 @@ class Calibration:
     def dead_keys(self, keys: Sequence[str]) -> list[str]:
         dead = []
         for key in keys:
+            label = KEY_WORDS.get(key) or self._display.screen.key_cap(key)
             page = Page(
-                f"Key test: press {key.upper()}, on the participants' keyboard.",
+                f"Key test: press {label}, on the participants' keyboard.",
                 "If nothing happens, press the space bar.",
             )
             pressed = self._display.ask(page, (key, SPACE, ESCAPE))

@@ -1,16 +1,20 @@
 """Asking the assistant for whatever the command line left out."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+import json
+import pickle
+import subprocess
+import sys
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
-from facetrials.session.forms import Form
-from facetrials.session.frames import FrameDisplay
-from facetrials.session.screens import open_window
-from facetrials.session.store import Store, safe_name
-from facetrials.study.layout import Study, shipped_study
-from facetrials.study.sessions import Session
-from facetrials.study.settings.rig import read_rig
-from facetrials.study.settings.session import Text
+from facetrials.designs.experiment import Experiment
+from facetrials.session.assignment import traits
+from facetrials.session.display import Stopped
+from facetrials.session.qt import LIBRARIES
+from facetrials.session.screens import require_screen
+from facetrials.session.store import Store
+from facetrials.study.errors import StudyError
+from facetrials.study.layout import Study
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Request:
     retest: bool = False
     rehearse: bool = False
     pilot: dict[str, Any] | None = None
+    levels: dict[str, str] = field(default_factory=dict)  # between observers; the rest rotate
 
     @property
     def store(self) -> Store:
@@ -32,56 +37,41 @@ class Request:
         return Store(self.study, kind, self.experiment)
 
 
+class Grouping(NamedTuple):
+    """A factor that varies between observers."""
+
+    name: str
+    levels: list[str]
+    can_rotate: bool  # not if it only says who people are, such as patients and controls
+
+
+def _groupings(request: Request) -> list[Grouping]:
+    if request.resume:  # it goes by its own record, whatever the settings now say
+        return []
+    settings = Experiment.open(request.study.root, request.experiment).settings
+    between = settings.between.items()
+    return [Grouping(name, levels, name not in traits(settings)) for name, levels in between]
+
+
 def complete(request: Request) -> Request:
-    """Opens a dialog only if the id or the rig is missing. A resumed session knows its rig."""
+    """Opens a dialog only if the id or the rig is missing. Cancelling it raises `Stopped`."""
     if request.rig:
         request = replace(request, rig=request.study.rig_file(request.rig).stem)
-    if request.participant and (request.rig or request.resume):
+    if request.participant and (request.rig or request.resume):  # a session knows its rig
         return request
-    small = read_rig(shipped_study(), "paper")
-    with open_window(small, {}, (), background=235, full_screen=False) as window:
-        form = Form(FrameDisplay(window, small), Text(instructions=""))
-        if not request.rig and not request.resume:
-            request = _ask_rig(form, request)
-        while not request.participant:
-            request = _ask_id(form, request)
-    return request
-
-
-def _ask_rig(form: Form, request: Request) -> Request:
-    names = request.study.rig_names()
-    own = [name for name in names if name != "paper"]
-    if not request.rehearse:
-        kinds = ["A real session", "A rehearsal: any screen will do, and the data stays apart"]
-        chosen = form.choose(f"{request.experiment}\n\nWhat is this?", kinds, 0)
-        request = replace(request, rehearse=chosen == 1)
-    if len(names) < 2:
-        return replace(request, rig=names[0] if names else "paper")
-    # With several of a lab's own rigs, a suggestion would invite the wrong one.
-    suggested = names.index(own[0]) if len(own) == 1 else None
-    return replace(request, rig=names[form.choose("Which rig is this?", names, suggested)])
-
-
-def _ask_id(form: Form, request: Request) -> Request:
-    store, deliberate = request.store, request.resume or request.retest
-    heading = request.experiment
-    if interrupted := store.interrupted(request.rig):
-        heading += f"\n\n{interrupted} is unfinished. To resume it, type that id."
-    participant = form.type_in(
-        f"{heading}\n\nThe participant's id (never a name):",
-        lambda answer: safe_name(answer, "an id"),
-        suggestion="" if deliberate else store.next_id(request.rig),
-        footer="Press Enter to start, or Escape to cancel.",
+    require_screen()
+    # In a process of its own: Qt ends a process in which it cannot open a window.
+    form = subprocess.run(
+        [sys.executable, "-P", "-m", "facetrials.session.start_form"],
+        input=pickle.dumps((request, _groupings(request))),
+        capture_output=True,
     )
-    visits = store.visits(participant)
-    if deliberate or not visits:
-        return replace(request, participant=participant)
-    finished = Session.open(visits[-1]).record.finished
-    state, again = (
-        ("has finished this experiment", "Run the same person again, as a retest")
-        if finished
-        else ("has an unfinished session", "Resume it with the same person")
-    )
-    if form.choose(f"{participant} {state}.", ["Enter another id", again], 0) == 0:
-        return request
-    return replace(request, participant=participant, resume=not finished, retest=finished)
+    if form.returncode:
+        cause = " ".join(form.stderr.decode(errors="replace").strip().splitlines()[-8:])[:500]
+        raise StudyError(
+            f"The dialog cannot be opened ({cause}). {LIBRARIES} With --participant and --rig, "
+            "no dialog is needed."
+        )
+    if answers := json.loads(form.stdout.splitlines()[-1]):
+        return replace(request, **answers)
+    raise Stopped

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, ScalarFormatter
 
 from facetrials.session.refresh import Refresh
-from facetrials.session.staircase import CHANCE, Staircase
+from facetrials.session.staircase import Staircase
 from facetrials.study.files import replacing
 
 _BLUE, _ORANGE = "#0072B2", "#D55E00"
@@ -56,7 +56,7 @@ def plot_psychometric(staircase: Staircase, title: str, path: Path) -> None:
     axes.plot(ends, [estimate.target] * 2, color=_ORANGE, marker="|")
     label = f"{estimate.target:.0%} correct: {estimate.exposure_ms:.0f} ms, 95% interval"
     axes.plot(estimate.exposure_ms, estimate.target, "D", color=_ORANGE, label=label)
-    axes.axhline(CHANCE, color="0.6", linestyle=":")
+    axes.axhline(staircase.plan.chance, color="0.6", linestyle=":")
     axes.set(
         xscale="log", xlabel="Exposure (ms)", ylabel="Correct", ylim=(-0.04, 1.05), title=title
     )

@@ -70,8 +70,8 @@ def size_problems(rig: Rig, size: tuple[int, int]) -> list[str]:
         return []
     return [
         f"The screen is {size[0]} × {size[1]} pixels, but the rig's size is {rig.width_px} × "
-        f"{rig.height_px}. Set that resolution with display scaling at 100%, or choose the right "
-        "rig. `facetrials rig NAME` describes a new one."
+        f"{rig.height_px}. Set that resolution, or choose the right rig. `facetrials rig NAME` "
+        "describes a new one."
     ]
 
 
@@ -79,15 +79,16 @@ def timing_problems(rig_hz: float | None, refresh: Refresh) -> list[str]:
     if not refresh.on_the_beat:
         return [
             f"The screen has no vertical sync at a fixed rate (it flipped at {refresh.hz:.0f} Hz, "
-            "and late frames did not wait for a refresh). In the graphics settings, turn vertical "
-            "sync on and variable refresh (G-Sync, FreeSync, ProMotion) off. A remote desktop or "
-            "a virtual machine cannot be used."
+            "and late frames did not wait for a refresh). A busy computer can look like this, so "
+            "first close other programs and try again. If that does not help, turn vertical sync "
+            "on and variable refresh (G-Sync, FreeSync, ProMotion) off in the graphics settings. A "
+            "remote desktop or a virtual machine cannot be used."
         ]
     if rig_hz and abs(refresh.hz / rig_hz - 1) > RATE_TOLERANCE:
         return [
             f"The screen's refresh rate is {refresh.hz:.2f} Hz, but the rig's is {rig_hz:g} Hz. "
             "Set that rate in the display settings and switch off any other monitor, or choose "
-            "the right rig."
+            "the right rig. If the rate is set rightly, close other programs."
         ]
     if not refresh.steady:
         return [

@@ -8,8 +8,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from facetrials.session.qt import LIBRARIES, start_text_engine
+from facetrials.session.typesetter import Style
 from facetrials.study.errors import StudyError
-from facetrials.study.images import Grey
+from facetrials.study.images import Pixels
 from facetrials.study.settings.rig import Rig
 
 if TYPE_CHECKING:
@@ -19,45 +21,35 @@ _NO_SCREEN = (
     "There is no screen to open a window on ({}). Run this from the computer's own desktop. "
     "Without a screen, `facetrials simulate` makes simulated sessions."
 )
-_LIBRARIES = (
-    "On Debian or Ubuntu, run `sudo apt install libgl1 libglu1-mesa libgl1-mesa-dri "
-    "libfontconfig1 libfreetype6 fonts-dejavu-core`. On other systems, install the graphics "
-    "card's own driver."
-)
+_PLAIN = Style()
 _ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
+
+
+def require_screen() -> None:
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        raise StudyError(_NO_SCREEN.format("DISPLAY is not set"))
 
 
 @contextmanager
 def open_window(
     rig: Rig,
-    images: Mapping[str, Grey],
+    images: Mapping[str, Pixels],
     keys: Collection[str],
+    style: Style = _PLAIN,
     *,
-    background: int = 128,
-    font: str = "Arial",
     full_screen: bool = True,
     calibrated: bool = False,
 ) -> Iterator["Window"]:
     """`calibrated` asks for the rig's own screen, its gamma and vertical sync."""
-    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        raise StudyError(_NO_SCREEN.format("DISPLAY is not set"))
+    require_screen()
+    start_text_engine()  # before PsychoPy asks for the screen's size
     with _explained():
         from facetrials.session.window import Window
 
-        window = Window(
-            rig,
-            images,
-            keys,
-            background=background,
-            font=font,
-            full_screen=full_screen,
-            vertical_sync=calibrated,
-        )
+        window = Window(rig, images, keys, style, full_screen=full_screen, vertical_sync=calibrated)
     with ExitStack() as stack:
         stack.enter_context(_on_signals(window.stop))
         stack.callback(window.close)
-        with _explained():
-            window.load_font()
         if calibrated and not window.is_on_screen(rig.screen):
             raise StudyError(
                 f"The rig's screen is number {rig.screen}, counting from 0, but there is no such "
@@ -80,7 +72,7 @@ def _explained() -> Iterator[None]:
         if kind.__name__ == "NoSuchDisplayException":
             raise StudyError(_NO_SCREEN.format(f"DISPLAY is {os.environ['DISPLAY']}")) from None
         if kind in (ImportError, RuntimeError) or kind.__module__.startswith("pyglet"):
-            raise StudyError(f"PsychoPy cannot open a window ({error}). {_LIBRARIES}") from None
+            raise StudyError(f"PsychoPy cannot open a window ({error}). {LIBRARIES}") from None
         raise
 
 

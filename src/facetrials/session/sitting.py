@@ -9,20 +9,22 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from facetrials.designs.experiment import Experiment, make_task
+from facetrials.designs.experiment import Experiment
 from facetrials.designs.placement import require_room
 from facetrials.session import store
+from facetrials.session.assignment import assign_observer
 from facetrials.session.dialog import Request
 from facetrials.session.display import Stopped
+from facetrials.session.enrolment import Enrolment, saved_schedule
 from facetrials.session.forms import Form
 from facetrials.session.frames import FrameDisplay
 from facetrials.session.loop import Loop
-from facetrials.session.record import assign, describe, read_images
+from facetrials.session.pages import Pages
 from facetrials.session.recorder import recording, trial_columns
 from facetrials.session.schedule import Schedule
 from facetrials.session.simulated import SimulatedDisplay
 from facetrials.study.errors import StudyError, some
-from facetrials.study.images import Grey, pixel_hash, read_image
+from facetrials.study.images import Pixels, pixel_hash, read_image
 from facetrials.study.progress import notice
 from facetrials.study.read_trials import read_trials
 from facetrials.study.sessions import Session, SessionRecord, Source, read_sessions
@@ -30,7 +32,7 @@ from facetrials.study.settings.rig import Rig, read_rig
 
 # Opens the display for a session, given its record, schedule and images.
 Opener: TypeAlias = Callable[
-    [SessionRecord, Schedule, Mapping[str, Grey]],
+    [SessionRecord, Schedule, Mapping[str, Pixels]],
     AbstractContextManager[FrameDisplay | SimulatedDisplay],
 ]
 
@@ -70,32 +72,29 @@ def _begin(
     recorded: dict[str, Any],
 ) -> Outcome:
     rig_name = request.study.rig_file(request.rig).stem
-    rig, images = read_rig(request.study, rig_name), read_images(experiment)
-    own = {"seed": secrets.randbits(53), "retest": place.retest, "pilot": request.pilot}
-    recorded = own | recorded
-    record = assign(
-        describe(experiment, images, rig_name, rig, source),
-        experiment.task,
+    rig = read_rig(request.study, rig_name)
+    record, schedule = Enrolment(experiment, rig_name, rig, source).enrol(
         place.folder.name.partition(".")[0],
-        place.observer_number,
-        **recorded,
+        assign_observer(experiment.settings, request.store, place, request.levels),
+        **{"seed": secrets.randbits(53), "retest": place.retest, "pilot": request.pilot} | recorded,
     )
-    schedule = _schedule(record, rig, place.folder)
+    images = {image: read_image(request.study, image) for image in record.pixel_hashes}
     require_room((showing.trial for showing in schedule.due), rig, rig_name)
     _mention_new_protocol(request, record)
     columns, session = trial_columns(schedule), None
     with suppress(Stopped), open_display(record, schedule, images) as display:
-        consented, intake = None, []
+        pages, consented, intake = _pages(schedule, record, display), None, []
         if isinstance(display, FrameDisplay):
             asked, form = experiment.settings.session, Form(display, experiment.settings.text)
-            if asked.consent.strip() and not (consented := form.consents(asked.consent)):
+            if asked.consent.strip() and not (consented := form.consents(pages)):
                 raise Stopped
+            _test_keys(display, schedule, pages, source)
             intake = [form.answer(question) for question in asked.questions]
         sittings = [display.sitting(0)]
         session = Session(place.folder, record).changed(consented=consented, sittings=sittings)
-        store.create(session, columns, intake)
+        store.create(session, columns, intake, schedule.plan.to_json())
         with recording(session, columns) as recorder:
-            Loop(schedule, record.keys, display, recorder).run()
+            Loop(schedule, pages, display, recorder).run()
     return Outcome(session and Session.open(session.folder), schedule)
 
 
@@ -105,27 +104,39 @@ def _resume(request: Request, session: Session, source: Source, open_display: Op
         raise StudyError(
             f"{session.folder} is of source {record.source}, and cannot go on as {source}."
         )
+    if changed := [f for f, level in request.levels.items() if record.levels.get(f) != level]:
+        raise StudyError(
+            f"{session.folder} was begun with another {changed[0]} than --level gives. Resume it "
+            "without --level."
+        )
     rig, images = _same_rig(request, session), _same_images(request, session)
-    schedule, saved = _schedule(record, rig, session.folder), read_trials(session)
+    schedule, saved = saved_schedule(session, rig), read_trials(session)
     columns = trial_columns(schedule)
     _replay(schedule, saved, session.trials_file)
     if not schedule.due:  # it was stopped just after its last trial
         session.changed(finished=True).save()
         return Outcome(Session.open(session.folder), schedule)
     with suppress(Stopped), open_display(record, schedule, images) as display:
+        pages = _pages(schedule, record, display)
+        _test_keys(display, schedule, pages, source)
         session = store.reopen(session, saved, columns, display.sitting(len(saved)))
         with recording(session, columns) as recorder:
-            Loop(schedule, record.keys, display, recorder).run(resumed=True)
+            Loop(schedule, pages, display, recorder).run(resumed=True)
     return Outcome(Session.open(session.folder), schedule)
 
 
-def _schedule(record: SessionRecord, rig: Rig, folder: Path) -> Schedule:
-    task = make_task(record.settings, folder / "session.json")
-    if not record.pilot:
-        return Schedule(task, rig, record)
-    from facetrials.session.staircase import Staircase  # slow to import
+def _pages(
+    schedule: Schedule, record: SessionRecord, display: FrameDisplay | SimulatedDisplay
+) -> Pages:
+    screen = display.screen if isinstance(display, FrameDisplay) else None
+    return Pages(schedule.task, record.keys, schedule.blocks, screen)
 
-    return Staircase(task, rig, record)
+
+def _test_keys(
+    display: FrameDisplay | SimulatedDisplay, schedule: Schedule, pages: Pages, source: Source
+) -> None:
+    if isinstance(display, FrameDisplay) and source == "participant":
+        Form(display, schedule.task.settings.text).require_keys(pages, schedule.plan.answer_keys)
 
 
 def _replay(schedule: Schedule, saved: pd.DataFrame, path: Path) -> None:
@@ -133,8 +144,8 @@ def _replay(schedule: Schedule, saved: pd.DataFrame, path: Path) -> None:
         due = next(schedule.upcoming()).trial if schedule.due else None
         if due is None or (due.item, due.answer) != (row["item"], row["answer"]):
             raise StudyError(
-                f"{path}: trial {row['trial']} is not the one that the session's seed gives, so it "
-                "cannot be resumed. Restore the file, or go back to the versions in session.json."
+                f"{path}: trial {row['trial']} is not the one that the session planned, so it "
+                "cannot be resumed. Restore the file from a backup."
             )
         schedule.advance(None if pd.isna(row["correct"]) else bool(row["correct"]))
 
@@ -147,11 +158,14 @@ def _same_rig(request: Request, session: Session) -> Rig:
             f"{session.folder} was begun on the rig {record.rig_name!r}, not {name!r}. "
             f"Resume it with --rig {record.rig_name}."
         )
-    # Where the monitor is plugged in may have changed. What the observer sees may not.
-    return Rig.model_validate(record.rig | {"screen": read_rig(request.study, name).screen})
+    # Where things are plugged in may have changed. What the observer sees may not.
+    plugs = read_rig(request.study, name).model_dump(
+        include={"screen", "marker_port", "marker_baud"}
+    )
+    return Rig.model_validate(record.rig | plugs)
 
 
-def _same_images(request: Request, session: Session) -> dict[str, Grey]:
+def _same_images(request: Request, session: Session) -> dict[str, Pixels]:
     hashes = session.record.pixel_hashes
     images = {image: read_image(request.study, image) for image in hashes}
     if changed := [image for image in images if pixel_hash(images[image]) != hashes[image]]:

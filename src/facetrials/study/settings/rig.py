@@ -21,6 +21,8 @@ class Rig(Section):
     screen: int = Field(0, ge=0, le=15)
     gamma: float | None = Field(None, ge=0.5, le=4)  # None: the desktop's own table is left alone
     photodiode_px: int = Field(0, ge=0, le=400)  # the side of a patch at the top left
+    marker_port: str | None = Field(None, min_length=1, max_length=200)  # such as COM3
+    marker_baud: int = Field(115_200, ge=50, le=4_000_000)
 
     @property
     def pixel_cm(self) -> float:

@@ -1,6 +1,7 @@
 """The `[text]` and `[session]` tables: what happens around the trials."""
 
 import re
+import string
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -9,6 +10,42 @@ from facetrials.study.settings.section import Section
 
 Line = Annotated[str, Field(min_length=1, max_length=300)]
 Passage = Annotated[str, Field(max_length=20_000)]
+
+# What the screen calls each key that is not a letter or a digit, unless `[text] key_names` does.
+KEY_WORDS = {
+    "left": "←",
+    "right": "→",
+    "up": "↑",
+    "down": "↓",
+    "return": "Enter",
+    "lshift": "left Shift",
+    "rshift": "right Shift",
+    "lctrl": "left Ctrl",
+    "rctrl": "right Ctrl",
+    "lalt": "left Alt",
+    "ralt": "right Alt",
+    **{f"num_{digit}": f"Num {digit}" for digit in string.digits},
+    "num_add": "Num +",
+    "num_subtract": "Num -",
+    "num_multiply": "Num *",
+    "num_divide": "Num /",
+    "num_decimal": "Num .",
+    "num_enter": "Num Enter",
+}
+KEY_NAMES = (*string.ascii_lowercase, *string.digits, *KEY_WORDS)
+
+
+def _key_name(name: str) -> str:
+    if name.lower() not in KEY_NAMES:
+        raise ValueError(
+            "a key is a letter a–z, a digit, left, right, up, down, return, lshift, rshift, lctrl, "
+            "rctrl, lalt or ralt, or on the number pad num_0 to num_9, num_add, num_subtract, "
+            "num_multiply, num_divide, num_decimal or num_enter"
+        )
+    return name.lower()
+
+
+Key = Annotated[str, AfterValidator(_key_name)]
 
 
 def _names_key_and_answer(line: str) -> str:
@@ -23,12 +60,23 @@ def _counts_blocks(text: str) -> str:
     return text
 
 
+class Example(Section):
+    """A page of the instructions that shows pictures in a row, under a caption."""
+
+    caption: Annotated[str, Field(max_length=600)] = ""
+    images: list[Line] = Field(min_length=1, max_length=8)  # ids, or files beside experiment.toml
+
+
 class Text(Section):
     """Every word that a participant reads, so that a study can be run in any language."""
 
     instructions: Passage
+    examples: list[Example] = Field([], max_length=20)
     key_line: Annotated[Line, AfterValidator(_names_key_and_answer)] = "Press {key} for {answer}."
     answers: dict[str, Line] = {}  # response -> its words; the task's own by default
+    key_names: dict[Key, Line] = {}  # key -> its words, such as "the red button"
+    key_test: Passage = "First, a test of the keys."
+    key_test_help: Line = "If a key does nothing, please call the experimenter."
     practice: Passage = "First comes some practice. You will be told whether you were right."
     main: Passage = "Now the main trials begin. You will no longer be told whether you were right."
     rest: Annotated[Passage, AfterValidator(_counts_blocks)] = (
@@ -41,10 +89,12 @@ class Text(Section):
     missed: Line = "No answer. Please answer sooner."
     advance: Line = "Press the space bar to go on."
     paused: Passage = "Paused.\n\nPress Q to stop for now. The answers so far are saved."
+    unanswered: Passage = "Several trials got no answer.\n\nPlease call the experimenter."
     agree: Line = "I agree to take part"
     decline: Line = "I do not agree"
     choose: Line = "Press a number, then Enter."
     type_in: Line = "Type your answer, then press Enter."
+    out_of_range: Line = "Type a number from {min} to {max}."
     font: Line = "Arial"
 
 
@@ -58,11 +108,24 @@ class Question(Section):
     name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,31}$"), AfterValidator(_not_identifying)]
     prompt: Line
     choices: list[Line] = Field([], max_length=9)  # none: the answer is typed
+    min: float | None = None  # with `max`, the answer is a number in this range
+    max: float | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.min is None and self.max is None:
+            return self
+        if self.min is None or self.max is None or self.min >= self.max:
+            raise ValueError(f"{self.name} needs both min and max, with min below max")
+        if self.choices:
+            raise ValueError(f"{self.name} can have choices, or min and max, but not both")
+        return self
 
 
 class SessionSettings(Section):
     consent: Passage = ""
     questions: list[Question] = Field([], max_length=50)
+    pause_after_misses: int = Field(5, ge=0, le=1000)  # in a row; 0 never pauses
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:

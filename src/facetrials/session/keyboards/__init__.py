@@ -1,0 +1,1 @@
+"""Key presses with their times, one module for each system."""
