@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 
 import pandas as pd
+import tomlkit
 
 from facetrials.commands.design import ready_to_show
 from facetrials.session.dialog import Request
@@ -62,6 +63,14 @@ def session(root, experiment, participant, respond=press_f, *, seed=1, opened=No
         seed=seed,
     )
     return outcome.session, displays[0] if displays else None
+
+
+def never_pausing(root, experiment):
+    """For an observer who answers nothing."""
+    path = root / "experiments" / experiment / "experiment.toml"
+    settings = tomlkit.parse(path.read_text("utf-8"))
+    settings.setdefault("session", {})["pause_after_misses"] = 0
+    path.write_text(tomlkit.dumps(settings), "utf-8")
 
 
 def rows(session):

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 import numpy as np
 import pandas as pd
 import pytest
-from session.simulated_lab import MTS, rows
+from session.simulated_lab import MTS, never_pausing, rows
 
 from facetrials import StudyError
 from facetrials.commands.design import ready_to_show
@@ -42,6 +42,15 @@ class Monitor:
     def load(self, scenes):
         pass
 
+    def problems(self):
+        return []
+
+    def split(self, text):
+        return [text]
+
+    def key_cap(self, key):
+        return key
+
     def write(self, page):
         self._on_page = True
 
@@ -71,7 +80,6 @@ def rig_at(hz):
 def checked(monkeypatch):
     def check(monitor, rig):
         monkeypatch.setattr(time, "sleep", monitor.sleep)
-        monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
         return FrameDisplay.checked(monitor, rig, "lab")
 
     return check
@@ -80,12 +88,13 @@ def checked(monkeypatch):
 @pytest.fixture
 def run_on(small, checked):
     def run(monitor, rig_hz):
+        never_pausing(small, MTS)
         rig = small / "experiments/rigs/paper.toml"
         rig.write_text(rig.read_text().replace("refresh_hz = 60", f"refresh_hz = {rig_hz}"))
         return sit(
             Request(Study.open(small), MTS, "P1", "paper"),
             lambda: ready_to_show(small, MTS),
-            "participant",
+            "rehearsal",
             lambda _, schedule, __: nullcontext(checked(monitor, schedule.rig)),
         ).session
 
@@ -175,7 +184,7 @@ def test_a_flip_that_is_noted_late_never_shortens_a_display_unseen(run_on, delay
         (Monitor(60, sync="variable"), "variable refresh"),
         (Monitor(30), r"30\.0\d Hz, but the rig's is 60"),
         (Monitor(75), "switch off any other monitor"),
-        (Monitor(60, size=(512, 384)), "512 × 384 pixels.*scaling"),
+        (Monitor(60, size=(512, 384)), "512 × 384 pixels.*640 × 480"),
         (Monitor(60, noise_ms=5), "unsteady|no vertical sync"),
     ],
 )
@@ -202,13 +211,11 @@ def test_a_stuck_disk_holds_up_no_frame_and_nothing_is_loaded_during_trials(run_
     assert loads == [True] * 4
 
 
-def test_wayland_is_refused(monkeypatch):
+def test_what_the_desktop_says_is_wrong_is_refused(checked):
     monitor = Monitor(60)
-    monkeypatch.setattr(time, "sleep", monitor.sleep)
-    monkeypatch.setattr("sys.platform", "linux")
-    monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")
-    with pytest.raises(StudyError, match="Xorg"):
-        FrameDisplay.checked(monitor, rig_at(60), "lab")
+    monitor.problems = lambda: ["This desktop hides its frames."]
+    with pytest.raises(StudyError, match="hides its frames"):
+        checked(monitor, rig_at(60))
 
 
 def test_a_few_dropped_frames_do_not_bias_the_measured_rate(monkeypatch):

@@ -216,7 +216,7 @@ def port():
         pytest.skip("Windows has no pseudo-terminals")
     device, ours = os.openpty()
     with os.fdopen(device, "rb", buffering=0) as reader:
-        yield reader, RIG.model_copy(update={"marker_port": os.ttyname(ours), "marker_baud": 9600})
+        yield reader, RIG.model_copy(update={"marker_port": os.ttyname(ours)})
     os.close(ours)
 
 
@@ -257,7 +257,7 @@ def test_an_onset_s_byte_is_written_before_anything_else_is_done(port):
 
 
 def test_a_missing_port_is_refused(tmp_path):
-    rig = RIG.model_copy(update={"marker_port": str(tmp_path / "ttyUSB0"), "marker_baud": 9600})
+    rig = RIG.model_copy(update={"marker_port": str(tmp_path / "ttyUSB0")})
     with pytest.raises(StudyError, match="ttyUSB0 cannot be opened"), open_markers(rig, {}):
         pytest.fail("it was opened")
 

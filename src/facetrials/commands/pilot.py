@@ -1,6 +1,6 @@
 """`pilot`: the exposure that gives a target accuracy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -10,14 +10,24 @@ import numpy as np
 from facetrials.commands.design import ready_to_show
 from facetrials.commands.run import in_window
 from facetrials.designs.experiment import Experiment
+from facetrials.designs.plan import Plan
 from facetrials.designs.trial import Trial
 from facetrials.judgement import Judgement
+from facetrials.session.assignment import Rotation
 from facetrials.session.dialog import Request
+from facetrials.session.enrolment import Enrolment
 from facetrials.session.plots import plot_psychometric
 from facetrials.session.schedule import Schedule
 from facetrials.session.simulated import SimulatedDisplay
 from facetrials.session.sitting import Outcome, sit
-from facetrials.session.staircase import LONGEST_MS, Estimate, Staircase, frames_for, weibull
+from facetrials.session.staircase import (
+    LONGEST_MS,
+    WAITING_BLANK,
+    Estimate,
+    Staircase,
+    frames_for,
+    weibull,
+)
 from facetrials.simulation.observer import LAPSE_RATE, MISS_RATE
 from facetrials.simulation.responder import responder
 from facetrials.study.errors import StudyError
@@ -25,6 +35,7 @@ from facetrials.study.files import write_json
 from facetrials.study.layout import MASK_ID, StudyPath, shipped_study
 from facetrials.study.sessions import Session, SessionRecord
 from facetrials.study.settings.rig import read_rig
+from facetrials.study.settings.timing import UNTIL_ANSWER
 
 MIN_TRIALS, MAX_TRIALS = 10, 2000
 _SIMULATED_SLOPE = 1.8
@@ -39,6 +50,11 @@ class Pilot:
     def plot(self) -> Path:
         return self.session.folder / "psychometric.png"
 
+    def _waiting_blank(self) -> str:
+        timing = self.session.record.settings["timing"]
+        waited = any(timing.get(phase) == UNTIL_ANSWER for phase in self.estimate.phases)
+        return f', and {WAITING_BLANK} to "{UNTIL_ANSWER}"' if waited else ""
+
     def __str__(self) -> str:
         record, found = self.session.record, self.estimate
         interval = f"95% interval {found.low_ms:.0f} to {found.high_ms:.0f} ms"
@@ -46,7 +62,7 @@ class Pilot:
             finding = (
                 f"{found.target:.0%} correct at {found.exposure_ms:.0f} ms ({found.frames} "
                 f"frame(s); {interval}).\nTo use it, set {' and '.join(found.phases)} to "
-                f"{found.exposure_ms:.0f} in experiment.toml."
+                f"{found.exposure_ms:.0f} in experiment.toml{self._waiting_blank()}."
             )
         else:
             finding = (
@@ -69,24 +85,29 @@ def pilot(
     resume: bool = False,
     retest: bool = False,
     rehearse: bool = False,
+    levels: Mapping[str, str] | None = None,
     simulate_ms: float | None = None,
     seed: int = 0,
 ) -> Pilot | Session | None:
     """Find by QUEST+ the exposure at which one observer reaches the target accuracy.
 
-    `phases` are the [timing] keys to vary together: by default, all that show faces. With
+    `phases` are the [timing] keys to vary together: by default, all that show faces. They are
+    varied in every cell of the design, whatever a factor sets. `levels` are as for `run`. With
     `simulate_ms` no window opens, and a simulated observer with that threshold answers. A pilot
     that was stopped gives its unfinished session, or None if nothing was recorded.
     """
-    if not 0.55 <= target <= 0.95:
-        raise StudyError(f"--target is {target:g}, but it should be from 0.55 to 0.95.")
     if not MIN_TRIALS <= trials <= MAX_TRIALS:
         raise StudyError(f"--trials is {trials}, but it should be {MIN_TRIALS} to {MAX_TRIALS}.")
     opened = ready_to_show(study, experiment)
-    plan = {"target": target, "trials": trials, "phases": _varied(opened, phases)}
-    request = Request(
-        opened.study, opened.name, participant or "", rig or "", resume, retest, rehearse, plan
-    )
+    rotated = Rotation(opened.settings.between).assign({})
+    paper = read_rig(shipped_study(), "paper")
+    example = Enrolment(opened, "paper", paper, "simulated").enrol("", rotated, 0)[1].plan
+    if not (lowest := round(example.chance + 0.05, 2)) <= target <= 0.95:
+        raise StudyError(f"--target is {target:g}, but it should be from {lowest:g} to 0.95.")
+    wanted = {"target": target, "trials": trials, "phases": _varied(example, phases)}
+    chosen = {**(rotated.levels if simulate_ms else {}), **(levels or {})}
+    given = (participant or "", rig or "", resume, retest, rehearse)
+    request = Request(opened.study, opened.name, *given, pilot=wanted, levels=chosen)
     outcome = (
         in_window(request)
         if simulate_ms is None
@@ -111,12 +132,10 @@ def pilot(
     return result
 
 
-def _varied(experiment: Experiment, chosen: Sequence[str]) -> list[str]:
-    rig, rng = read_rig(shipped_study(), "paper"), np.random.default_rng(0)
-    (trial,) = experiment.task.plan(experiment.items.head(1), rig, rng)
+def _varied(plan: Plan, chosen: Sequence[str]) -> list[str]:
     with_faces = [
         phase.name
-        for phase in trial.phases
+        for phase in plan.trials[0].phases
         if any(not MASK_ID.fullmatch(picture.image) for picture in phase.pictures)
     ]
     if unknown := [name for name in chosen if name not in with_faces]:

@@ -51,7 +51,7 @@ class Enrolment:
         if pilot := more.get("pilot"):
             plan = self._for_pilot(plan, assignment, seed, pilot["trials"], pilot["phases"])
         enlarged = plan.magnification / rig.magnification
-        sends_markers = getattr(rig, "marker_port", 0) and self._shared["source"] != "simulated"
+        sends_markers = rig.marker_port and self._shared["source"] != "simulated"
         record = SessionRecord(
             **self._shared,
             **{name: round(rig.size_deg(px * enlarged), 3) for name, px in self._face_px.items()},
@@ -105,7 +105,7 @@ def _schedule(task: Task[Any], rig: Rig, plan: Plan, record: SessionRecord) -> S
         return Schedule(task, rig, plan)
     from facetrials.session.staircase import Staircase
 
-    return Staircase(task, rig, record, plan)
+    return Staircase(task, rig, plan, record.pilot)
 
 
 def _origin(experiment: Experiment) -> str:

@@ -1,8 +1,6 @@
 """Counting frames on a screen: the real-time side of `Display`."""
 
 import math
-import os
-import sys
 import time
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
@@ -11,8 +9,8 @@ from typing import Protocol
 from facetrials.designs.trial import Phase, Scene, Trial
 from facetrials.session.display import STOP, Page, Press, Stopped
 from facetrials.session.markers import Mark, no_marker
-from facetrials.session.record import versions
 from facetrials.session.refresh import Refresh, measure_refresh, size_problems, timing_problems
+from facetrials.session.versions import versions
 from facetrials.study.errors import StudyError
 from facetrials.study.sessions import Sitting
 from facetrials.study.settings.rig import Rig
@@ -20,9 +18,6 @@ from facetrials.study.settings.rig import Rig
 _MEASURE_S, _TRIES = 1.0, 3
 # A flip's time is noted late far more often than early, which must not pass for a dropped frame.
 _EARLY_FRAMES = 0.25
-
-
-__all__ = ["FrameDisplay", "Scene", "Screen", "desktop_problems"]
 
 
 class Screen(Protocol):
@@ -43,19 +38,17 @@ class Screen(Protocol):
     def typed(self, on: bool) -> str:
         """Switch typing on or off, and give the characters since the last call."""
 
+    def problems(self) -> list[str]:
+        """What about this desktop or keyboard makes it unfit for collecting data."""
 
-def desktop_problems(screen: Screen) -> list[str]:
-    problems = []
-    if sys.platform == "linux" and os.environ.get("WAYLAND_DISPLAY"):
-        problems.append(
-            "This desktop uses Wayland, which hides when a frame reaches the screen. "
-            "Log out, and choose an Xorg (X11) session at the login screen."
-        )
-    if screen.keyboard == "polled":
-        problems.append(
-            "Keys are stamped by another computer's clock. Run on the computer that has the screen."
-        )
-    return problems
+    def split(self, text: str) -> list[str]:
+        """A text as the bodies of as many pages as it needs."""
+
+    def key_cap(self, key: str) -> str:
+        """What is printed on the key of this letter or digit."""
+
+    def pin_keys(self) -> None:
+        """Keep the answers on the keys that they are on now, whatever the layout becomes."""
 
 
 class FrameDisplay:
@@ -81,7 +74,7 @@ class FrameDisplay:
             problems = timing_problems(rig.refresh_hz, refresh)
             if not problems:
                 break
-        if problems := [*desktop_problems(screen), *size_problems(rig, screen.size), *problems]:
+        if problems := [*screen.problems(), *size_problems(rig, screen.size), *problems]:
             raise StudyError(
                 f"This screen cannot collect data as the rig {rig_name!r}. {' '.join(problems)} "
                 "To try the experiment on any screen, add --rehearse."

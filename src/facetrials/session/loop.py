@@ -2,7 +2,7 @@
 
 import gc
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -35,14 +35,8 @@ class Loop:
     """Shows what a schedule has due. A pause, like a resume, starts again from the saved trials."""
 
     def __init__(
-        self,
-        schedule: Schedule,
-        pages: Pages | Mapping[str, str],
-        display: Display,
-        recorder: Recorder,
+        self, schedule: Schedule, pages: Pages, display: Display, recorder: Recorder
     ) -> None:
-        if isinstance(pages, Mapping):
-            pages = Pages(schedule.task, pages, schedule.blocks)
         self._schedule, self._pages = schedule, pages
         self._display, self._recorder = display, recorder
         self._settings = schedule.task.settings
@@ -86,7 +80,7 @@ class Loop:
                 self._display.ask(page, (SPACE, ESCAPE))
 
     def _too_many(self, misses: int) -> bool:
-        return 0 < getattr(self._settings.session, "pause_after_misses", 0) <= misses
+        return 0 < self._settings.session.pause_after_misses <= misses
 
     def _read(self, pages: list[Page]) -> None:
         for page in pages:

@@ -9,8 +9,6 @@ from typing import Any
 from facetrials.designs.plan import Plan
 from facetrials.designs.task import Task
 from facetrials.designs.trial import Trial
-from facetrials.session.format_1 import plan_from_seed
-from facetrials.study.sessions import SessionRecord
 from facetrials.study.settings.rig import Rig
 
 
@@ -33,9 +31,7 @@ class Showing:
 class Schedule:
     """The plan's trials, then repeats of those that were missed."""
 
-    def __init__(self, task: Task[Any], rig: Rig, plan: Plan | SessionRecord) -> None:
-        if isinstance(plan, SessionRecord):
-            plan = plan_from_seed(plan, rig)
+    def __init__(self, task: Task[Any], rig: Rig, plan: Plan) -> None:
         self.task, self.rig, self.plan = task, rig, plan
         self.blocks = plan.trials[-1].block
         self.due: deque[Showing] = deque()

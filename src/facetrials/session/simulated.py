@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from facetrials.designs.trial import RESPONSE, Phase, Trial
 from facetrials.session.display import SPACE, Page, Press
-from facetrials.session.record import versions
+from facetrials.session.versions import versions
 from facetrials.study.sessions import Sitting
 from facetrials.study.settings.rig import Rig
 

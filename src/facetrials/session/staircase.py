@@ -12,10 +12,8 @@ from facetrials.designs.task import Task
 from facetrials.designs.trial import RESPONSE, Phase, Trial
 from facetrials.session.schedule import Schedule, Showing
 from facetrials.study.distances import Floats
-from facetrials.study.sessions import SessionRecord
 from facetrials.study.settings.rig import Rig
 
-CHANCE = 0.5
 LONGEST_MS = 2000
 WAITING_BLANK = "test_blank_ms"
 _SLOPES = (0.7, 1.0, 1.5, 2.2, 3.3)
@@ -63,12 +61,9 @@ class Estimate:
 
 
 class Staircase(Schedule):
-    def __init__(
-        self, task: Task[Any], rig: Rig, record: SessionRecord, plan: Plan | None = None
-    ) -> None:
-        assert record.pilot
-        self._pilot = record.pilot
-        super().__init__(task, rig, plan or record)
+    def __init__(self, task: Task[Any], rig: Rig, plan: Plan, pilot: dict[str, Any]) -> None:
+        super().__init__(task, rig, plan)
+        self._pilot = pilot
         longest = rig.frames(LONGEST_MS)
         self.levels = np.unique(np.geomspace(1, longest, 32).round().astype(int))
         self._quest = QuestPlusWeibull(
