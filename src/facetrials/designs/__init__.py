@@ -1,1 +1,1 @@
-"""One file per task. A module here that sets `TASK` is found by its name, with `-` for `_`."""
+"""Factors, balance and tasks: from a study's faces to items, and to one observer's `Plan`."""

@@ -1,15 +1,22 @@
 """How balanced a design is, and how far its foils overlap its matches."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from facetrials.designs.experiment import Experiment
+from facetrials.designs.likeness import Likeness
+from facetrials.designs.upkeep import ItemsFile
+from facetrials.judgement import DIFFERENT, SAME
+from facetrials.study.errors import some
 
 
 @dataclass(frozen=True)
 class Audit:
+    """A figure that a list of the user's own gives no ground for is NaN."""
+
     experiment: str
     items: int
     wanted: int
@@ -17,72 +24,145 @@ class Audit:
     per_cell: tuple[int, int]  # fewest and most items in a combination of the factors
     as_sample: tuple[int, int]  # fewest and most times that a person is the sample
     as_foil: tuple[int, int]
-    match_correlations: tuple[float, float]  # with the sample, before any checkerboard
+    match_correlations: tuple[float, float]  # with the sample, before any factor acts
     foil_correlations: tuple[float, float]
     overlap: float  # the share of the two ranges that both cover
     foil_wins: float  # the share of foils that correlate with the sample better than its match
     gaps: list[str]
 
     def __str__(self) -> str:
-        def span(ends: tuple[float, float], form: str = "d") -> str:
-            return " to ".join(dict.fromkeys(format(end, form) for end in ends))
-
         lines = [
-            f"{factor}: {', '.join(f'{level} {n}' for level, n in levels.items())}"
+            f"{factor}: {some((f'{level} {n}' for level, n in levels.items()), 20)}"
             for factor, levels in self.counts.items()
         ]
         if len(self.counts) > 1:
-            lines.append(f"items in each combination of these: {span(self.per_cell)}")
-        lines += [
-            f"each person is the sample {span(self.as_sample)} times, "
-            f"and a foil {span(self.as_foil)} times",
-            f"correlation with the sample: matches {span(self.match_correlations, '.2f')}, "
-            f"foils {span(self.foil_correlations, '.2f')} (overlap {self.overlap:.0%})",
-            f"the foil correlates better than the match in {self.foil_wins:.0%} of items with one",
-            *self.gaps,
-        ]
-        return "\n  ".join([f"{self.experiment}: {self.items} items", *lines])
+            lines.append(f"items in each combination of these: {_span(self.per_cell)}")
+        lines.append(
+            f"each person is the sample {_span(self.as_sample)} times, "
+            f"and a foil {_span(self.as_foil)} times"
+        )
+        if not math.isnan(self.overlap):
+            lines.append(
+                f"correlation with the sample: matches {_span(self.match_correlations, '.2f')}, "
+                f"foils {_span(self.foil_correlations, '.2f')} (overlap {self.overlap:.0%})"
+            )
+        if not math.isnan(self.foil_wins):
+            lines.append(
+                f"the foil correlates better than the match in {self.foil_wins:.0%} of such pairs"
+            )
+        return "\n  ".join([f"{self.experiment}: {self.items} items", *lines, *self.gaps])
+
+
+def _span(ends: tuple[float, float], form: str = "d") -> str:
+    return " to ".join(dict.fromkeys(format(end, form) for end in ends))
+
+
+def cell_counts(experiment: Experiment) -> "pd.Series[int]":
+    """The items in each combination of the item factors' levels, even if it has none."""
+    items, task = experiment.items, experiment.task
+    levels = {"condition": sorted(set(items["condition"])), **experiment.settings.within}
+    levels |= {"answer": [SAME, DIFFERENT]} if task.same_different else {}
+    cells = pd.DataFrame({f: pd.Categorical(items[f], named) for f, named in levels.items()})
+    return cells.groupby(list(levels), observed=False).size()
+
+
+def imbalances(experiment: Experiment) -> list[str]:
+    """What could not be balanced, in sentences."""
+    counts, settings = cell_counts(experiment), experiment.settings
+    total, cells, found = int(counts.sum()), len(counts), []
+    is_users = ItemsFile(experiment).is_users
+    if not is_users and total < settings.item_count:
+        found.append(
+            f"Only {total} of the {settings.item_count} trials can be filled without repeating an "
+            "item. Add people or conditions, or lower blocks or trials_per_block."
+        )
+    if counts.min() < counts.max():
+        even = [n for n in (total // cells * cells, -(-total // cells) * cells) if n]
+        cause = (
+            "That is how your list has them."
+            if is_users
+            else f"{' or '.join(map(str, even))} trials would divide evenly."
+            if total % cells
+            else "Some conditions have too few faces for more."
+        )
+        found.append(
+            f"The {cells} combinations of {' × '.join(counts.index.names)} are not balanced: they "
+            f"have {counts.min()} to {counts.max()} items each. {cause}"
+        )
+    if len(empty := counts.index[counts == 0]):
+        names = (" × ".join(np.atleast_1d(cell)) for cell in empty)
+        found.append(f"No item is in {some(names, 3)}.")
+    return found
+
+
+def reuses(experiment: Experiment) -> list[str]:
+    """Where people who are tested are met elsewhere too, in sentences."""
+
+    def people(items: pd.DataFrame) -> set[str]:
+        return set(experiment.identities(pd.Series(experiment.images_in(items), dtype="str")))
+
+    tested, manifest, found = people(experiment.items), experiment.manifest, []
+    if both := tested & people(experiment.practice_items):
+        found.append(
+            f"The practice shows {len(both)} of the people in the main trials, with feedback. To "
+            "avoid that, prepare other people to practise on, or set practice_trials = 0."
+        )
+    if both := tested & set(manifest["identity"][manifest["split"] == "training"]):
+        found.append(
+            f"The items show {len(both)} of the training people, so the models that learn from "
+            "those have seen them. To avoid that, change their split in manifest.csv."
+        )
+    return found
+
+
+def _comparisons(experiment: Experiment) -> pd.DataFrame:
+    """A row for each test face shown: `sample`, `shown`, `same`, and a `rival` match if known."""
+    task, items = experiment.task, experiment.plain_items
+    if not task.same_different:
+        parts = [items.assign(shown=items[c], same=c == "match") for c in task.test_columns]
+        return pd.concat(parts, ignore_index=True).rename(columns={"match": "rival"})
+    shown = items.assign(shown=items["test"], same=items["answer"] == SAME, rival=None)
+    if faces := experiment.usable_faces:
+        keys = ["sample", "condition"]
+        rivals = faces.matches.drop_duplicates(keys).set_index(keys)["match"]
+        own = pd.MultiIndex.from_arrays([items["sample"], experiment.conditions(items["test"])])
+        shown["rival"] = rivals.reindex(own).to_numpy()
+    return shown
 
 
 def audit(experiment: Experiment) -> Audit:
-    task, items, faces = experiment.task, experiment.items, experiment.faces
-    plain = {shown: image for image in faces.tests["image"] for shown in task.as_tests(image)}
-    person = experiment.identities(items["sample"])
-    shown = pd.concat(
-        items.assign(identity=person, shown=items[column].map(plain), same=same)
-        for column, same in task.same_person(items).items()
-    )[["identity", "shown", "same"]]
-    shown["sample"] = shown["identity"].map(faces.samples)
-    shown["r"] = faces.correlation(shown["sample"], shown["shown"])
-    shown["condition"] = shown["shown"].map(faces.tests.set_index("image")["condition"])
+    items, shown = experiment.plain_items, _comparisons(experiment)
+    tests = [*shown["shown"], *shown["rival"].dropna()]
+    experiment.draw(list({*shown["sample"], *tests}))
+    likeness = Likeness(experiment.study, shown["sample"], tests)
+    shown["r"] = likeness(shown["sample"], shown["shown"])
     matches, foils = shown[shown["same"]], shown[~shown["same"]]
-    rivals = foils.merge(faces.matches[["identity", "condition", "match"]])
-    wins = rivals["r"] > faces.correlation(rivals["sample"], rivals["match"])
+    rivals = foils.dropna(subset="rival")
+    wins = rivals["r"] > likeness(rivals["sample"], rivals["rival"])
 
-    def times(people: "pd.Series[str]") -> tuple[int, int]:
-        counts = people.value_counts().reindex(faces.samples.index, fill_value=0)
+    is_users = ItemsFile(experiment).is_users
+    faces = None if is_users else experiment.faces
+    images = experiment.images_in(items) if faces is None else faces.samples
+    everyone = experiment.identities(pd.Series(list(images))).unique()
+
+    def times(images: "pd.Series[str]") -> tuple[int, int]:
+        counts = experiment.identities(images).value_counts().reindex(everyone, fill_value=0)
         return int(counts.min()), int(counts.max())
 
     ranges = np.array([[part["r"].min(), part["r"].max()] for part in (matches, foils)])
-    shared = max(0.0, ranges[:, 1].min() - ranges[:, 0].max())
-    cells = items[list(task.factors)].astype("category").value_counts()
-    wanted, gaps = experiment.settings.item_count, list(faces.gaps)
-    if len(items) < wanted:
-        gaps.append(
-            f"Only {len(items)} of the {wanted} trials can be filled without repeating an item. "
-            "Add people or conditions, or lower blocks or trials_per_block."
-        )
+    shared = np.maximum(0.0, ranges[:, 1].min() - ranges[:, 0].max())
+    cells = cell_counts(experiment)
     return Audit(
         experiment.name,
         len(items),
-        wanted,
-        counts={f: items[f].value_counts().sort_index().to_dict() for f in task.factors},
+        len(items) if is_users else experiment.settings.item_count,
+        counts={f: items[f].value_counts().sort_index().to_dict() for f in experiment.task.factors},
         per_cell=(int(cells.min()), int(cells.max())),
-        as_sample=times(person),
-        as_foil=times(experiment.identities(foils["shown"])),
+        as_sample=times(items["sample"]),
+        as_foil=times(foils["shown"]),
         match_correlations=tuple(ranges[0].tolist()),
         foil_correlations=tuple(ranges[1].tolist()),
-        overlap=float(shared / max(np.ptp(ranges), 1e-12)),
+        overlap=float(shared / np.maximum(np.ptp(ranges), 1e-12)),
         foil_wins=float(wins.mean()),
-        gaps=gaps,
+        gaps=[*(faces.gaps if faces else ["This is your own list."]), *imbalances(experiment)],
     )

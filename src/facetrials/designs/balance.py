@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from facetrials.designs.faces import Faces
+from facetrials.designs.likeness import Likeness
 
 _RESTARTS = 20
 _UNEVEN_FOIL_COST = 100.0  # far above any squared difference of correlations
@@ -56,40 +57,62 @@ def _pick_least_used(
     return picks, uses
 
 
-def add_foils(
-    picks: pd.DataFrame, faces: Faces, by_correlation: bool, rng: np.random.Generator
-) -> pd.DataFrame:
-    """Give each picked row of `faces.matches` a `foil` of its own condition and group.
+def foil_options(picks: pd.DataFrame, faces: Faces) -> pd.DataFrame:
+    """Every foil that each row of `picks` could have: one of its own condition and group.
 
-    Equal rows get different foils, and each person is a foil as often as they are the sample.
-    Within that, foils correlate with the sample as nearly as possible as the matches do. This is
-    a transportation problem, so the linear program's optimum is whole.
+    The rows are those of `faces.matches`, with any further columns. `pick` is a row's index.
     """
-    from scipy import optimize, sparse  # slow to import, and needed only here
-
-    cells = picks.groupby(list(picks.columns)).size().reset_index(name="wanted")
     others = faces.tests.rename(columns={"identity": "foil_identity", "image": "foil"})
-    options = cells.reset_index(names="cell").merge(others, on=["condition", "group"])
-    options = options[options["identity"] != options["foil_identity"]]
-    if by_correlation:
-        to_foil = faces.correlation(options["sample"], options["foil"])
-        cost = (to_foil - faces.correlation(options["sample"], options["match"])) ** 2
+    options = picks.reset_index(names="pick").merge(others, on=["condition", "group"])
+    return options[options["identity"] != options["foil_identity"]]
+
+
+def add_foils(
+    picks: pd.DataFrame,
+    faces: Faces,
+    columns: Sequence[str],
+    likeness: Likeness | None,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """Give each picked row of `faces.matches` a foil in each of `columns`.
+
+    Equal rows share no foil, and each person is a foil as often as they are the sample of an item,
+    for each column. Within that, foils correlate with the sample as nearly as possible as the
+    matches do, or without `likeness` are random.
+    """
+    distinct = picks.groupby(list(picks.columns)).size().reset_index(name="wanted")
+    options = foil_options(distinct, faces)
+    if likeness:
+        to_foil = likeness(options["sample"], options["foil"])
+        cost = (to_foil - likeness(options["sample"], options["match"])) ** 2
     else:
         cost = rng.random(len(options))
+    options = options.assign(cost=cost).reset_index(drop=True)
+    # Of a person's several photographs only the best is offered, so no item shows them twice.
+    options = options.loc[np.sort(options.groupby(["pick", "foil_identity"])["cost"].idxmin())]
+    as_sample = picks["identity"].value_counts()
+    chosen = _cheapest_even(options, distinct["wanted"] * len(columns), as_sample * len(columns))
+    items = chosen[list(picks.columns)].iloc[:: len(columns)].reset_index(drop=True)
+    items[list(columns)] = chosen["foil"].to_numpy().reshape(-1, len(columns))
+    return items
+
+
+def _cheapest_even(
+    options: pd.DataFrame, per_pick: "pd.Series[int]", per_person: "pd.Series[int]"
+) -> pd.DataFrame:
+    """This is a transportation problem, so the linear program's optimum is whole."""
+    from scipy import optimize, sparse  # slow to import, and needed only here
 
     person, people = pd.factorize(options["foil_identity"])
-    as_sample = picks["identity"].value_counts().reindex(people, fill_value=0)
     ones, columns = np.ones(len(options)), np.arange(len(options))
-    in_cell = sparse.csr_array((ones, (options["cell"], columns)))
+    of_pick = sparse.csr_array((ones, (options["pick"], columns)))
     of_person = sparse.csr_array((ones, (person, columns)))
     slack = sparse.eye_array(len(people))  # lets an incomplete set be as even as it can
-    totals = np.concatenate([cells["wanted"], as_sample])
     solution = optimize.linprog(
-        np.concatenate([cost, np.full(2 * len(people), _UNEVEN_FOIL_COST)]),
-        A_eq=sparse.block_array([[in_cell, None, None], [of_person, slack, -slack]]),
-        b_eq=totals,
+        np.concatenate([options["cost"], np.full(2 * len(people), _UNEVEN_FOIL_COST)]),
+        A_eq=sparse.block_array([[of_pick, None, None], [of_person, slack, -slack]]),
+        b_eq=np.concatenate([per_pick, per_person.reindex(people, fill_value=0)]),
         bounds=[(0, 1)] * len(options) + [(0, None)] * (2 * len(people)),
         method="highs-ds",
     )
-    chosen = options[solution.x[: len(options)] > 0.5]
-    return chosen[[*picks.columns, "foil"]].reset_index(drop=True)
+    return options[solution.x[: len(options)] > 0.5].sort_values("pick", kind="stable")

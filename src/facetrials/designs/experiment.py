@@ -1,6 +1,8 @@
-"""An experiment of a study: its task, settings and items."""
+"""An experiment of a study: its task, its items, and each observer's plan."""
 
 import pkgutil
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -10,26 +12,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from facetrials import designs
-from facetrials.designs.faces import Faces
+from facetrials.designs import tasks
+from facetrials.designs.choosing import choose_items
+from facetrials.designs.faces import Faces, UnusableFaces
+from facetrials.designs.item_list import conditions_of, read_items
+from facetrials.designs.likeness import Likeness
+from facetrials.designs.placement import Size, Stage
+from facetrials.designs.plan import Plan
+from facetrials.designs.planning import plan_session
 from facetrials.designs.task import Task
-from facetrials.study.distances import DistanceTable, Floats
-from facetrials.study.errors import StudyError
+from facetrials.images.derived import ensure_images
+from facetrials.study.errors import StudyError, some
 from facetrials.study.files import value_hash
-from facetrials.study.images import photograph_id
+from facetrials.study.images import mask_ids, photograph_id, read_size
 from facetrials.study.layout import Study, StudyPath
-from facetrials.study.manifest import IMAGE_ID, read_manifest
+from facetrials.study.manifest import read_manifest, verify_photographs
 from facetrials.study.settings.experiment import Settings
+from facetrials.study.settings.factors import cross
+from facetrials.study.settings.rig import Rig
 from facetrials.study.settings.section import read_toml, validate
-from facetrials.study.tables import as_cell, read_table, refuse_rows
+from facetrials.study.tables import without_formulas
 
 
 def task_types() -> dict[str, type[Task[Any]]]:
-    names = [module.name for module in pkgutil.iter_modules(designs.__path__)]
-    modules = {
-        name.replace("_", "-"): import_module(f"{designs.__name__}.{name}") for name in names
+    return {
+        module.name.replace("_", "-"): import_module(f"{tasks.__name__}.{module.name}").TASK
+        for module in pkgutil.iter_modules(tasks.__path__)
     }
-    return {name: module.TASK for name, module in modules.items() if hasattr(module, "TASK")}
 
 
 def make_task(values: dict[str, Any], path: Path) -> Task[Any]:
@@ -38,7 +47,11 @@ def make_task(values: dict[str, Any], path: Path) -> Task[Any]:
     name = values["task"]
     if not isinstance(name, str) or name not in known:
         raise StudyError(f"{path}: task is {name!r}, but the tasks are {', '.join(known)}.")
-    return known[name](validate(known[name].settings_type, values, path))
+    settings = validate(known[name].settings_type, values, path)
+    try:
+        return known[name](settings)
+    except StudyError as error:
+        raise StudyError(f"{path}: {error}.") from None
 
 
 @dataclass(frozen=True)
@@ -52,7 +65,7 @@ class Experiment:
     @classmethod
     def open(cls, folder: StudyPath, name: str) -> "Experiment":
         study = Study.open(folder)
-        (name,) = study.experiment_names(name)
+        (name,) = study.runnable_names(name)
         path = study.settings_file(name)
         return cls(study, name, make_task({"task": name} | read_toml(path), path))
 
@@ -60,94 +73,227 @@ class Experiment:
     def settings(self) -> Settings:
         return self.task.settings
 
+    @property
+    def factors(self) -> tuple[str, ...]:
+        """Those of the items, and then those between observers."""
+        return (*self.task.factors, *self.settings.between)
+
     @cached_property
     def manifest(self) -> pd.DataFrame:
         return read_manifest(self.study)
 
+    def _photographs(self, images: "pd.Series[str]", column: str) -> "pd.Series[str]":
+        return images.map(photograph_id).map(self.manifest.set_index("image")[column])
+
+    def identities(self, images: "pd.Series[str]") -> "pd.Series[str]":
+        return self._photographs(images, "identity")
+
+    def conditions(self, plain_images: "pd.Series[str]") -> "pd.Series[str]":
+        return conditions_of(plain_images, self.manifest.set_index("image")["condition"])
+
+    def _faces(self, manifest: pd.DataFrame, split: str) -> Faces:
+        foils = max(1, len(self.task.test_columns) - 1)
+        return Faces.of(self.study, manifest, split, self.settings.design, foils)
+
     @cached_property
     def faces(self) -> Faces:
-        return Faces.of(self.study, self.manifest, "test", self.settings.design)
+        return self._faces(self.manifest, "test")
+
+    @cached_property
+    def usable_faces(self) -> Faces | None:
+        """None where only a list of the user's own can make items of the test faces."""
+        with suppress(UnusableFaces):
+            return self.faces
+        return None
 
     @cached_property
     def practice_faces(self) -> Faces:
-        return Faces.of(self.study, self.manifest, "practice", self.settings.design)
+        """If the practice people are too few, training people join them, and then test people."""
+        for splits in (["practice"], ["practice", "training"], ["practice", "training", "test"]):
+            rows = self.manifest[self.manifest["split"].isin(splits)].assign(split="practice")
+            with suppress(UnusableFaces):
+                return self._faces(rows, "practice")
+        raise StudyError(
+            f"No practice trial can be designed from the faces in {self.study.manifest_file}. In "
+            f"{self.study.settings_file(self.name)}, set practice_trials = 0, or change [design]."
+        )
+
+    def draw(self, images: list[str]) -> None:
+        """See that these faces are as they were prepared, and their PNGs as their ids say."""
+        used = self.manifest["image"].isin({photograph_id(image) for image in images})
+        verify_photographs(self.study, self.manifest[used])
+        ensure_images(self.study, images)
 
     def design(self, faces: Faces, count: int, prefix: str) -> pd.DataFrame:
-        """New items, the same every time for the same faces and settings."""
-        items = self.task.design(faces, count, np.random.default_rng(self.settings.design.seed))
-        columns = list(self.task.item_columns)
-        items = items.sort_values(columns[1:], ignore_index=True)
+        """New items with plain images, the same every time for the same faces and settings."""
+        task, design = self.task, self.settings.design
+        self.draw(faces.images)
+        likeness = None
+        if design.match_foils:
+            likeness = Likeness(self.study, faces.samples, faces.tests["image"])
+        items = choose_items(task, faces, count, likeness, np.random.default_rng(design.seed))
+        columns = list(task.item_columns)
+        items = items.loc[self.shown(items).sort_values(columns[1:]).index].reset_index(drop=True)
         return items.assign(item=[f"{prefix}-{n + 1:03d}" for n in items.index])[columns]
 
+    def shown(self, plain: pd.DataFrame, between: Mapping[str, str] | None = None) -> pd.DataFrame:
+        """Items with the images that their own levels show, and these between-observer levels."""
+        items = plain.copy()
+        for factor, level in (between or {}).items():
+            items[factor] = level
+        return self.task.forms.apply(items, self.task.image_columns)
+
     @cached_property
-    def practice_items(self) -> pd.DataFrame:
+    def plain_items(self) -> pd.DataFrame:
+        """The main trials in `items.csv`, with their images as before any factor acts."""
+        return read_items(self.study.items_file(self.name), self.task, self.manifest)
+
+    @cached_property
+    def _plain_practice(self) -> pd.DataFrame:
         """Exactly `practice_trials` items, some of them twice if the practice faces are few."""
-        count = self.settings.practice_trials
+        count, columns = self.settings.practice_trials, self.plain_items.columns
         if not count:
-            return pd.DataFrame(columns=list(self.task.item_columns), dtype="str")
+            return pd.DataFrame(columns=columns, dtype="str")
         items = self.design(self.practice_faces, count, "practice")
-        return items.iloc[np.arange(count) % len(items)].reset_index(drop=True)
+        items = items.iloc[np.arange(count) % len(items)].reset_index(drop=True)
+        return items.reindex(columns=columns, fill_value="")
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        """The main trials in `items.csv`, which may have been edited by hand."""
-        task, path = self.task, self.study.items_file(self.name)
-        table = read_table(path, task.item_columns)
-        if table.empty:
-            raise StudyError(f"{path} has no items. Run `facetrials design {self.name}`.")
-        for column in table.columns.intersection(task.item_columns):
-            refuse_rows(table, table[column] == "", column, "is empty")
-        refuse_rows(table, ~table["item"].str.fullmatch(IMAGE_ID), "item", "is not a plain name")
-        refuse_rows(table, table["item"].duplicated(), "item", "is listed twice")
-        if "answer" in task.factors:
-            table["answer"] = table["answer"].str.lower()
-            problem = f"is not {' or '.join(task.responses)}"
-            refuse_rows(table, ~table["answer"].isin(list(task.responses)), "answer", problem)
-        samples, tests = self.pairs
-        problem = "is not among this experiment's images, given its settings and the test faces"
-        refuse_rows(table, ~table["sample"].isin(samples), "sample", problem)
-        for column, expected in task.same_person(table).items():
-            refuse_rows(table, ~table[column].isin(tests), column, problem)
-            same = self.identities(table[column]) == self.identities(table["sample"])
-            refuse_rows(table, same != expected, column, "shows the wrong person for this item")
-        self._require_true_labels(table)
-        return table[list(task.item_columns)].reset_index(drop=True).rename_axis(None)
+        return self.shown(self.plain_items)
 
-    def _require_true_labels(self, items: pd.DataFrame) -> None:
-        """The images decide what is shown, and results are broken down by the labels."""
-        column = self.task.test_columns[0]
-        levels = {
-            shown: {"condition": as_cell(condition), **own}
-            for image, condition in self.faces.tests[["image", "condition"]].to_numpy()
-            for shown, own in self.task.levels_of(image).items()
-        }
-        true = pd.DataFrame([levels[image] for image in items[column]], items.index)
-        for factor, level in true.items():
-            refuse_rows(items, items[factor] != level, str(factor), f"is not that of its {column}")
+    @cached_property
+    def practice_items(self) -> pd.DataFrame:
+        return self.shown(self._plain_practice)
+
+    def items_for(self, between: Mapping[str, str]) -> pd.DataFrame:
+        return self.shown(self.plain_items, self._one_level_each(between))
+
+    def practice_items_for(self, between: Mapping[str, str]) -> pd.DataFrame:
+        return self.shown(self._plain_practice, self._one_level_each(between))
+
+    def _one_level_each(self, between: Mapping[str, str]) -> dict[str, str]:
+        for factor, levels in self.settings.between.items():
+            if between.get(factor) not in levels:
+                raise StudyError(
+                    f"An observer needs a level of {factor}: one of {some(levels, 20)}."
+                )
+        return {factor: between[factor] for factor in self.settings.between}
+
+    @cached_property
+    def shown_items(self) -> pd.DataFrame:
+        """The items once for each combination of the between-observer levels."""
+        return pd.concat(map(self.items_for, cross(self.settings.between)), ignore_index=True)
+
+    @property
+    def labels(self) -> list[str]:
+        """The user's own columns of `items.csv`, which are carried through to the trials."""
+        return [column for column in self.plain_items if column not in self.task.item_columns]
+
+    @property
+    def is_papers(self) -> bool:
+        """Whether this is one of the paper's designs, with conditions that are the photographs'."""
+        items = self.plain_items
+        own = self.conditions(items[self.task.test_columns[0]])
+        return self.task.is_papers and bool((items["condition"] == own).all())
 
     @property
     def items_hash(self) -> str:
-        return items_hash(self.items)
+        return items_hash(self.items[list(self.task.item_columns)])
+
+    def images_in(self, items: pd.DataFrame) -> list[str]:
+        return list(pd.unique(items[list(self.task.image_columns)].to_numpy().ravel()))
+
+    @cached_property
+    def _plain_roles(self) -> dict[str, list[str]]:
+        """Every plain image that can be a sample, and every one that can be a test."""
+        listed = self.study.items_file(self.name).exists()
+        samples, tests = [], []
+        if faces := self.usable_faces if listed else self.faces:
+            samples, tests = list(faces.samples), list(faces.tests["image"])
+        if listed:
+            samples += list(self.plain_items["sample"])
+            tests += list(self.plain_items[list(self.task.test_columns)].to_numpy().ravel())
+        return {"sample": list(dict.fromkeys(samples)), "test": list(dict.fromkeys(tests))}
+
+    def _forms(self, role: str) -> list[list[str]]:
+        """For each plain image in a role, its form in each cell."""
+        forms = self.task.forms
+        return [
+            [forms.shown(i, role, cell) for cell in forms.cells] for i in self._plain_roles[role]
+        ]
+
+    @cached_property
+    def compared(self) -> list[tuple[list[str], list[str]]]:
+        """For each combination of levels, every possible sample and every possible test."""
+        samples, tests = (zip(*self._forms(role), strict=True) for role in ("sample", "test"))
+        return [(list(s), list(t)) for s, t in dict.fromkeys(zip(samples, tests, strict=True))]
 
     @cached_property
     def pairs(self) -> tuple[list[str], list[str]]:
         """Every image that can be a sample, and every one that can be a test."""
-        return self.shown_forms(self.faces)
+        samples, tests = (
+            list(dict.fromkeys(image for forms in self._forms(role) for image in forms))
+            for role in ("sample", "test")
+        )
+        return samples, tests
 
-    def shown_forms(self, faces: Faces) -> tuple[list[str], list[str]]:
-        samples = [shown for image in faces.samples for shown in self.task.as_samples(image)]
-        tests = [shown for image in faces.tests["image"] for shown in self.task.as_tests(image)]
-        return samples, list(dict.fromkeys(tests))
+    def every_form(self, faces: Faces) -> list[str]:
+        """Each way in which any of these faces could be shown."""
+        forms, roles = self.task.forms, {"sample": faces.samples, "test": faces.tests["image"]}
+        shown = (forms.shown(i, r, cell) for r in roles for i in roles[r] for cell in forms.cells)
+        return list(dict.fromkeys(shown))
 
-    def identities(self, images: "pd.Series[str]") -> "pd.Series[str]":
-        return images.map(photograph_id).map(self.manifest.set_index("image")["identity"])
+    @cached_property
+    def images(self) -> pd.DataFrame:
+        """Every image of `pairs`, with its `identity`, `group` and `form`, as in a `Dataset`."""
+        images = pd.Series(list(dict.fromkeys([*self.pairs[0], *self.pairs[1]])), dtype="str")
+        photographs = self.manifest.sort_values("image").set_index("image")
+        rank = photographs.groupby(["identity", "condition"]).cumcount()
+        kinds = photographs["condition"] + rank.map(lambda n: f" {n + 1}" if n else "")
+        recipes = images.map(lambda image: image.removeprefix(photograph_id(image)))
+        return pd.DataFrame(
+            {
+                "image": images,
+                "identity": self.identities(images),
+                "group": self._photographs(images, "group"),
+                "form": images.map(photograph_id).map(kinds) + recipes,
+            }
+        )
 
-    def evidence(self, table: DistanceTable, model: str) -> Floats:
-        """A model's evidence on each item."""
+    @cached_property
+    def sizes(self) -> dict[str, Size]:
+        """Of every face that any observer is shown, which is drawn if need be."""
+        practice = map(self.practice_items_for, cross(self.settings.between))
+        images = self.images_in(pd.concat([self.shown_items, *practice]))
+        self.draw(images)
+        return {image: read_size(self.study, image) for image in images}
+
+    def stage(self, rig: Rig) -> Stage:
+        return Stage(rig, self.sizes, self.settings.display.face_width_deg)
+
+    def masks(self, rig: Rig) -> list[str]:
+        """Masks that cover every face on this rig, which are drawn if need be."""
+        stage = self.stage(rig)
+        masks = mask_ids(self.settings.display.masks, *stage.span(self.task.places(stage)))
+        if any(name.endswith("_mask_ms") for name in self.settings.phases):
+            ensure_images(self.study, masks)
+        return masks
+
+    def plan(
+        self, rig: Rig, seed: int, observer_number: int, between: Mapping[str, str] | None = None
+    ) -> Plan:
+        """One observer's trials. `observer_number` counts among those with the same levels."""
+        practice, items = self.practice_items_for(between or {}), self.items_for(between or {})
+        return plan_session(
+            self.task, practice, items, self.stage(rig), self.masks(rig), seed, observer_number
+        )
+
+    def evidence(self, table: Any, model: str) -> np.ndarray:
         items = self.items
         return self.task.evidence(lambda test: table.between(model, items["sample"], items[test]))
 
 
 def items_hash(items: pd.DataFrame) -> str:
     """The same for the same items, however their file was saved or sorted."""
-    return value_hash(sorted(items.to_numpy().tolist()))
+    return value_hash(sorted(without_formulas(items).to_numpy().tolist()))

@@ -1,58 +1,71 @@
 """The faces of one split, arranged for designing items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
-import numpy as np
 import pandas as pd
 
 from facetrials.study.errors import StudyError, some
-from facetrials.study.images import SCRAMBLED_CONDITIONS, read_faces, variant_id
+from facetrials.study.images import SCRAMBLED_CONDITIONS, variant_id
 from facetrials.study.layout import Study
+from facetrials.study.manifest import UNLABELLED
 from facetrials.study.settings.experiment import Design
+
+MAX_PAIRS = 200_000  # of a sample and its match
+
+
+class UnusableFaces(StudyError):
+    """No item can be designed from these faces. A list of the user's own may still show them."""
 
 
 @dataclass(frozen=True)
 class Faces:
-    study: Study
-    samples: "pd.Series[str]"  # identity -> image
-    tests: pd.DataFrame  # identity, condition, group, image: one row per identity and condition
+    samples: "pd.Series[str]"  # identity -> image, with a person repeated for each photograph
+    tests: pd.DataFrame  # identity, condition, group, image
+    foils_needed: int  # in an item that has any
     gaps: list[str]  # what the set lacks, in words
+    pool: str  # the condition, if there is one, in which a person has several photographs
 
     @classmethod
-    def of(cls, study: Study, manifest: pd.DataFrame, split: str, design: Design) -> "Faces":
+    def of(
+        cls, study: Study, manifest: pd.DataFrame, split: str, design: Design, foils_needed: int
+    ) -> Self:
         rows = manifest[manifest["split"] == split].sort_values("image")
         place = f"{study.manifest_file}: the {split} faces"
         mend = "Change [design] in experiment.toml, or run `facetrials prepare` with more faces."
-        if rows["identity"].nunique() < 2:
-            raise StudyError(
-                f"{place} are of {rows['identity'].nunique()} person(s), and 2 are needed. "
-                f"Run `facetrials prepare` with more people in the {split} split"
-                + (", or set practice_trials = 0." if split == "practice" else ".")
+        if (people := rows["identity"].nunique()) <= foils_needed:
+            raise UnusableFaces(
+                f"{place} are of {people} person(s), and {foils_needed + 1} are needed. "
+                f"Run `facetrials prepare` with more people in the {split} split."
             )
-        spare = rows.duplicated(["identity", "condition"])
-        gaps = []
-        if spare.any():
-            gaps.append(f"Not used, as repeats of a condition: {some(rows['image'][spare])}.")
-        rows = rows[~spare]
-
-        spelling = {name.casefold(): name for name in (*rows["condition"], *SCRAMBLED_CONDITIONS)}
+        present = sorted(set(rows["condition"]))
+        spelling = {name.casefold(): name for name in (*present, *SCRAMBLED_CONDITIONS)}
         sample_condition, *conditions = [
             spelling.get(name.casefold(), name)
             for name in (design.sample_condition, *design.conditions)
         ]
-        present = sorted(set(rows["condition"]))
-        neutral = rows[rows["condition"] == sample_condition]
+        repeat = rows.duplicated(["identity", "condition"])
+        # Where no label tells a person's photographs apart, any may be the sample of another.
+        pool = present[0] if len(present) == 1 and repeat.any() else UNLABELLED
+        if pool in present and sample_condition not in present:
+            sample_condition = pool
+        spare, gaps = repeat & (rows["condition"] != pool), []
+        if spare.any():
+            gaps.append(f"Not used, as repeats of a condition: {some(rows['image'][spare])}.")
+        rows = rows[~spare]
+
+        samples = rows[rows["condition"] == sample_condition]
         scrambled = [
-            neutral.assign(condition=name, image=[variant_id(i, name) for i in neutral["image"]])
+            samples.assign(condition=name, image=[variant_id(i, name) for i in samples["image"]])
             for name in SCRAMBLED_CONDITIONS
             if name in conditions and name not in present
         ]
         rows = pd.concat([rows, *scrambled], ignore_index=True)
-        conditions = conditions or [name for name in present if name != sample_condition]
+        conditions = conditions or [c for c in present if c != sample_condition or c == pool]
         absent = sorted({sample_condition, *conditions} - set(rows["condition"]))
-        if neutral.empty or (absent and split == "test"):
-            raise StudyError(
+        if samples.empty or (absent and split == "test"):
+            raise UnusableFaces(
                 f"{place} have no condition {some(absent)}. They have {some(present, 12)}. {mend}"
             )
 
@@ -63,42 +76,37 @@ class Faces:
         tests = rows.loc[
             rows["condition"].isin(conditions), ["identity", "condition", "group", "image"]
         ]
-        faces = cls(study, neutral.set_index("identity")["image"], tests, gaps)
-        if faces.matches.empty:
-            raise StudyError(
-                f"{place} give no trial. One needs a person with a {sample_condition} photograph "
-                f"and one in another condition, and a second person of the same group in that "
-                f"condition. They have {some(present, 12)}. {mend}"
+        pairs = (samples["identity"].value_counts() * tests["identity"].value_counts()).sum()
+        if pairs > MAX_PAIRS:
+            raise UnusableFaces(
+                f"{place} give {pairs:.0f} pairs of one person, over the limit of {MAX_PAIRS}. "
+                "Prepare fewer photographs of each, or write items.csv yourself."
             )
-        if alone := sorted(set(faces.samples.index) - set(faces.matches["identity"])):
+        faces = cls(
+            samples.set_index("identity")["image"].rename("sample"), tests, foils_needed, gaps, pool
+        )
+        if faces.matches.empty and split == "practice":  # too few people to keep to groups
+            faces = replace(faces, tests=tests.assign(group=""))
+        if faces.matches.empty:
+            raise UnusableFaces(
+                f"{place} give no trial. One needs a person with a {sample_condition} photograph "
+                f"and one in a test condition, and {foils_needed} other person(s) of the same "
+                f"group in that condition. They have {some(present, 12)}. {mend}"
+            )
+        if alone := sorted(set(samples["identity"]) - set(faces.matches["identity"])):
             gaps.append(f"Never the sample, for want of a match or a foil: {some(alone)}.")
         return faces
 
     @cached_property
     def matches(self) -> pd.DataFrame:
-        """Each usable sample and match: identity, condition, group, sample, match, foils."""
-        peers = self.tests.groupby(["condition", "group"])["image"].transform("size")
-        pairs = self.tests.assign(sample=self.tests["identity"].map(self.samples), foils=peers - 1)
-        usable = pairs["sample"].notna() & (pairs["foils"] > 0)
-        return pairs[usable].rename(columns={"image": "match"}).reset_index(drop=True)
+        """Each usable pair: identity, condition, group, match, sample, and the number of foils."""
+        people = self.tests.groupby(["condition", "group"])["identity"].transform("nunique")
+        pairs = self.tests.assign(foils=people - 1).merge(self.samples.reset_index(), on="identity")
+        itself = (pairs["sample"] == pairs["image"]) & (pairs["condition"] == self.pool)
+        usable = pairs[(pairs["foils"] >= self.foils_needed) & ~itself]
+        columns = ["identity", "condition", "group", "match", "sample", "foils"]
+        return usable.rename(columns={"image": "match"})[columns].reset_index(drop=True)
 
     @property
     def images(self) -> list[str]:
         return list(dict.fromkeys([*self.samples, *self.tests["image"]]))
-
-    @cached_property
-    def _correlations(self) -> pd.DataFrame:
-        def standardised(images: "pd.Series[str]") -> np.ndarray:
-            pixels = read_faces(self.study, images).reshape(len(images), -1).astype(float)
-            pixels -= pixels.mean(axis=1, keepdims=True)
-            pixels /= np.sqrt(np.einsum("ij,ij->i", pixels, pixels)).clip(min=1e-12)[:, None]
-            return pixels
-
-        values = standardised(self.samples) @ standardised(self.tests["image"]).T
-        # Rounded, so that a design does not hang on one machine's last digits.
-        return pd.DataFrame(values.round(9), index=self.samples, columns=self.tests["image"])
-
-    def correlation(self, samples: "pd.Series[str]", tests: "pd.Series[str]") -> np.ndarray:
-        """Pearson's r over pixels, pair by pair."""
-        table = self._correlations
-        return table.to_numpy()[table.index.get_indexer(samples), table.columns.get_indexer(tests)]

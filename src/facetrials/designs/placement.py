@@ -1,13 +1,20 @@
-"""Where a picture falls on a rig's screen."""
+"""How large faces are on a rig's screen, and where they fall."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from facetrials.designs.trial import Picture, Trial
 from facetrials.study.errors import StudyError
-from facetrials.study.images import image_size
 from facetrials.study.layout import MASK_ID
-from facetrials.study.settings.rig import Rig
+from facetrials.study.settings.rig import PAPER_DISTANCE_CM, PAPER_PIXEL_CM, Rig
+
+Size = tuple[int, int]  # width and height
+
+PAPER_FACE_HEIGHT_PX = 215
+SIZE_TOLERANCE = 0.1  # how far faces may be from `face_width_deg`, as a share of it
 
 
 class Box(NamedTuple):
@@ -23,23 +30,99 @@ class Box(NamedTuple):
         return across and self.top <= other.top and other.bottom <= self.bottom
 
 
-def place(picture: Picture, rig: Rig) -> Box:
-    width, height = (side * rig.magnification for side in image_size(picture.image))
+def place(picture: Picture, size: Size, rig: Rig, magnification: int) -> Box:
+    width, height = (side * magnification for side in size)
     left = (rig.width_px - width) // 2 + picture.x_px
     top = (rig.height_px - height) // 2 - picture.y_px
     return Box(left, top, left + width, top + height)
 
 
-def require_room(trials: Iterable[Trial], rig: Rig, rig_name: str) -> None:
-    """Refuse trials with a face that is partly off the screen, or that a mask would not cover."""
-    screen = Box(0, 0, rig.width_px, rig.height_px)
-    for trial in trials:
-        pictures = [picture for phase in trial.phases for picture in phase.pictures]
-        masks = [place(p, rig) for p in pictures if MASK_ID.fullmatch(p.image)]
-        for face in (place(p, rig) for p in pictures if not MASK_ID.fullmatch(p.image)):
-            if not all(box.holds(face) for box in (screen, *masks)):
+@dataclass(frozen=True)
+class Stage:
+    """An experiment's faces on one rig. They are only ever magnified by a whole number."""
+
+    rig: Rig
+    sizes: Mapping[str, Size]  # of every face shown, in its own pixels
+    face_width_deg: float | None = None
+
+    @cached_property
+    def face_px(self) -> Size:
+        """The smallest frame that holds any of the faces."""
+        widths, heights = zip(*self.sizes.values(), strict=True)
+        return max(widths), max(heights)
+
+    @cached_property
+    def magnification(self) -> int:
+        """Nearest to the width asked for, or else to the height of the paper's faces."""
+        width, height = self.face_px
+        if self.face_width_deg is None:
+            tangent = PAPER_FACE_HEIGHT_PX * PAPER_PIXEL_CM / PAPER_DISTANCE_CM
+            exact = tangent * self.rig.distance_cm / self.rig.pixel_cm / height
+        else:
+            exact = 2 * self.rig.offset_px(self.face_width_deg / 2) / width
+        return max(1, math.floor(exact + 0.5))
+
+    @property
+    def face_deg(self) -> tuple[float, float]:
+        """The true width and height of a face at the centre."""
+        per_px = self.magnification * self.rig.pixel_cm / self.rig.distance_cm
+        width, height = (math.degrees(2 * math.atan(side * per_px / 2)) for side in self.face_px)
+        return width, height
+
+    @property
+    def exact_distance_cm(self) -> float:
+        """The viewing distance at which faces have just the size asked for, or the paper's."""
+        width_cm, height_cm = (n * self.magnification * self.rig.pixel_cm for n in self.face_px)
+        if self.face_width_deg is None:
+            return PAPER_DISTANCE_CM * height_cm / (PAPER_FACE_HEIGHT_PX * PAPER_PIXEL_CM)
+        return width_cm / 2 / math.tan(math.radians(self.face_width_deg / 2))
+
+    def grid(self, count: int, gap_px: int, rows: int = 1, below_px: int = 0) -> list[Size]:
+        """Centres of faces in reading order, with `below_px` screen pixels kept under each."""
+        across, down = ((side + gap_px) * self.magnification for side in self.face_px)
+        columns, down = math.ceil(count / rows), down + below_px
+        lengths = [min(columns, count - start) for start in range(0, count, columns)]
+        top = ((len(lengths) - 1) * down + below_px) // 2
+        return [
+            (column * across - (length - 1) * across // 2, top - row * down)
+            for row, length in enumerate(lengths)
+            for column in range(length)
+        ]
+
+    def span(self, centres: Sequence[Size]) -> Size:
+        """The centred area that holds a face at each of these places, in image pixels."""
+        width, height = (
+            side + 2 * math.ceil(max(abs(centre[axis]) for centre in centres) / self.magnification)
+            for axis, side in enumerate(self.face_px)
+        )
+        return width, height
+
+    def require_room(self, trials: Iterable[Trial], rig_name: str) -> None:
+        """Refuse faces that are far from the size asked for, or partly off the screen."""
+        rig, asked, shown = self.rig, self.face_width_deg, self.face_deg[0]
+        if asked and abs(shown / asked - 1) > SIZE_TOLERANCE:
+            raise StudyError(
+                f"On the rig {rig_name}, faces would be {shown:.1f}° wide and not {asked:g}°, "
+                "since they are only magnified by whole numbers. Seat observers at "
+                f"{self.exact_distance_cm:.0f} cm and put that in the rig's file, or prepare faces "
+                f"that are {round(2 * rig.offset_px(asked / 2))} pixels wide."
+            )
+        screen = Box(0, 0, rig.width_px, rig.height_px)
+        for face in {p for trial in trials for phase in trial.shown for p in phase.pictures}:
+            if not MASK_ID.fullmatch(face.image) and not screen.holds(
+                place(face, self.sizes[face.image], rig, self.magnification)
+            ):
+                width, height = (side * self.magnification for side in self.face_px)
                 raise StudyError(
-                    f"On the rig {rig_name}, a face would reach beyond the "
-                    f"{'mask' if screen.holds(face) else 'screen'}. Bring the faces closer to the "
-                    "centre under [display] in experiment.toml, or check the rig's sizes."
+                    f"On the rig {rig_name}, a face would reach beyond the screen: faces take "
+                    f"{width} × {height} of its {rig.width_px} × {rig.height_px} pixels. Make them "
+                    "smaller or bring them closer to the centre in experiment.toml, or use a rig "
+                    "with a larger screen."
                 )
+
+
+def require_room(trials: Iterable[Trial], rig: Rig, rig_name: str) -> None:
+    """Until sessions call `Stage.require_room`."""
+    trials = list(trials)
+    sizes = {p.image: (156, 215) for trial in trials for x in trial.phases for p in x.pictures}
+    Stage(rig, sizes).require_room(trials, rig_name)

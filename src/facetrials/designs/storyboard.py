@@ -1,52 +1,118 @@
-"""One trial as a strip of screens."""
+"""Pictures of a design for its experimenter: one trial's screens, every cell, and every page."""
 
-from PIL import Image, ImageDraw, ImageFont
+from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from facetrials.designs.experiment import Experiment
-from facetrials.designs.placement import place
-from facetrials.designs.trial import Phase, Trial
-from facetrials.study.images import read_image
+from facetrials.designs.trial import RESPONSE, Phase
+from facetrials.study.images import Pixels, read_image
+from facetrials.study.settings.factors import cross
 from facetrials.study.settings.rig import Rig
 
-_PANEL_PX, _MARGIN_PX, _CAPTION_PX = 320, 12, 48
+MAX_TILES = 600  # past this, a tile stands for all the conditions and answers of its levels
+
+_SCREEN_PX, _PAGE_PX, _FACE_PX = 320, 480, 110
+_MARGIN_PX, _LINE_PX, _SHEET_PX = 12, 18, 1680
 
 
-def phase_title(phase: Phase) -> str:
-    return phase.name.removesuffix("_ms").replace("_", " ")
+class Tile(NamedTuple):
+    picture: Image.Image
+    caption: str
 
 
-def _panel(experiment: Experiment, phase: Phase, rig: Rig) -> Image.Image:
-    screen = Image.new(
-        "L", (rig.width_px, rig.height_px), experiment.settings.display.background_grey
-    )
-    for picture in phase.pictures:
-        box = place(picture, rig)
-        image = Image.fromarray(read_image(experiment.study, picture.image))
-        size = (box.right - box.left, box.bottom - box.top)
-        screen.paste(image.resize(size, Image.Resampling.NEAREST), box)
-    panel = screen.resize((_PANEL_PX, round(_PANEL_PX * rig.height_px / rig.width_px)))
-    if not phase.pictures:
-        ink = 255 * (experiment.settings.display.background_grey < 100)
-        centre = (panel.width / 2, panel.height / 2)
-        ImageDraw.Draw(panel).text(centre, "+", ink, ImageFont.load_default(24), "mm")
-    return panel
+@cache
+def _font() -> ImageFont.FreeTypeFont:
+    """Matplotlib's, which has far more letters than Pillow's own. Importing it would be slow."""
+    package = find_spec("matplotlib")
+    assert package and package.origin
+    return ImageFont.truetype(Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", 13)
 
 
-def storyboard(experiment: Experiment, trial: Trial, rig: Rig) -> Image.Image:
-    phases = [phase for phase in trial.phases if phase.duration_ms]
-    panels = [_panel(experiment, phase, rig) for phase in phases]
-    step, bottom = _PANEL_PX + _MARGIN_PX, _MARGIN_PX + panels[0].height
-    sheet = Image.new(
-        "L", (step * len(panels) + _MARGIN_PX, bottom + _CAPTION_PX + _MARGIN_PX), 255
-    )
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
-    for index, (phase, panel) in enumerate(zip(phases, panels, strict=True)):
-        left, frames = _MARGIN_PX + index * step, rig.frames(phase.duration_ms)
-        sheet.paste(panel, (left, _MARGIN_PX))
-        caption = f"{phase_title(phase)}: {phase.duration_ms:g} ms, {frames} frames"
-        if phase.opens_response:
-            caption += "\nanswers count from here"
-        pen.text((left, bottom + 6), caption, 0, font)
-    if (experiment.manifest["origin"] == "rendered").any():
-        pen.text((_MARGIN_PX, bottom + 26), "The faces are rendered, of no real person.", 90, font)
-    return sheet
+def _screen(pixels: Pixels, width_px: int) -> Image.Image:
+    return ImageOps.contain(Image.fromarray(pixels), (width_px, 2 * width_px))
+
+
+def phase_tile(phase: Phase, screen: Pixels, rig: Rig) -> Tile:
+    title, asked = phase.name.removesuffix("_ms").replace("_", " "), phase.duration_ms
+    length = f"{asked:g} ms, {rig.frames(asked)} frames" if asked else ""
+    if phase.until_answer:
+        length = f"until the answer, {f'at most {asked:g} ms' if asked else 'with no limit'}"
+    opens = "\nanswers count from here" * (phase.asks == RESPONSE)
+    return Tile(_screen(screen, _SCREEN_PX), f"{title}: {length}{opens}")
+
+
+def page_tile(name: str, screen: Pixels) -> Tile:
+    return Tile(_screen(screen, _PAGE_PX), name)
+
+
+def cell_tiles(experiment: Experiment, counts: "pd.Series[int]") -> list[Tile]:
+    """For each cell and group of observers, one item's faces, the levels and the count."""
+    settings, groups = experiment.settings, cross(experiment.settings.between)
+    if len(counts) * len(groups) > MAX_TILES and settings.within:
+        counts = counts.groupby(list(settings.within), observed=False).sum()
+    factors, tiles = list(counts.index.names), []
+    varying = [name for name, asked in settings.phases.items() if np.isnan(asked)]
+    for group in groups:
+        items = experiment.items_for(group).drop_duplicates(factors).to_dict("records")
+        examples = {tuple(item[factor] for factor in factors): item for item in items}
+        for *levels, count in counts.reset_index(name="").to_numpy():
+            cell = dict(zip(factors, levels, strict=True)) | group
+            durations = settings.timing_in(cell).durations
+            lines = [
+                f"{count} item{'s' * (count != 1)}",
+                *(f"{factor}: {level}" for factor, level in cell.items()),
+                *(f"{n} = {durations[n]:g}" for n in varying if not isinstance(durations[n], str)),
+            ]
+            tiles.append(Tile(_faces(experiment, examples.get(tuple(levels))), "\n".join(lines)))
+    return tiles
+
+
+def _faces(experiment: Experiment, item: dict[str, str] | None) -> Image.Image:
+    """The sample and then the tests, on the display's grey."""
+    columns, grey = experiment.task.image_columns, experiment.settings.display.background_grey
+    width, height = np.max(list(experiment.sizes.values()), axis=0)
+    scale = _FACE_PX / max(width, height)
+    step = round(width * scale) + 6
+    row = Image.new("RGB", (step * len(columns) + 6, round(height * scale) + 12), (grey,) * 3)
+    for index, column in enumerate(columns if item else ()):
+        assert item
+        face = ImageOps.scale(Image.fromarray(read_image(experiment.study, item[column])), scale)
+        left = 3 + index * step + (step - face.width) // 2
+        row.paste(face, (left, (row.height - face.height) // 2))
+    return row
+
+
+def sheet(sections: Sequence[tuple[str, Sequence[Tile]]]) -> Image.Image:
+    """Each section is a heading over rows of captioned tiles."""
+    font, pictures, texts = _font(), [], []
+    top, right = _MARGIN_PX, 0
+    for heading, tiles in sections:
+        texts.append(((_MARGIN_PX, top), heading))
+        top, right = top + _LINE_PX + _MARGIN_PX // 2, max(right, int(font.getlength(heading)))
+        if not tiles:
+            continue
+        captions = [tile.caption.split("\n") for tile in tiles]
+        widest = max(int(font.getlength(line)) for line in {x for c in captions for x in c})
+        across = max(widest, *(tile.picture.width for tile in tiles)) + _MARGIN_PX
+        height = max(tile.picture.height for tile in tiles) + 4
+        down = height + _LINE_PX * max(map(len, captions)) + _MARGIN_PX
+        columns = min(len(tiles), max(1, _SHEET_PX // across))
+        for index, (tile, lines) in enumerate(zip(tiles, captions, strict=True)):
+            x, y = _MARGIN_PX + index % columns * across, top + index // columns * down
+            pictures.append(((x, y), tile.picture))
+            texts += [((x, y + height + n * _LINE_PX), line) for n, line in enumerate(lines)]
+        top, right = top + -(-len(tiles) // columns) * down, max(right, columns * across)
+    board = Image.new("RGB", (right + 2 * _MARGIN_PX, top), "white")
+    for corner, picture in pictures:
+        board.paste(picture, corner)
+    pen = ImageDraw.Draw(board)
+    for corner, text in texts:
+        pen.text(corner, text, "black", font)
+    return board

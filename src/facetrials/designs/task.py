@@ -1,94 +1,95 @@
-"""What a task must say about itself. Every other stage works from this alone."""
+"""What a task must say about itself. Choosing items and planning sessions work from this alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from facetrials.designs.faces import Faces
-from facetrials.designs.trial import Trial
-from facetrials.study.distances import Floats
-from facetrials.study.images import mask_ids
+from facetrials.designs.forms import Forms
+from facetrials.designs.placement import Size, Stage
+from facetrials.designs.trial import Picture
+from facetrials.judgement import DistanceTo as DistanceTo
 from facetrials.study.settings.experiment import Settings
-from facetrials.study.settings.rig import Rig
 
 S = TypeVar("S", bound=Settings)
 
-# Gives the distance from each item's sample to the image in the named column. Items are on the
-# last axis, and any axes before it (models, permutations, windows) are carried along.
-DistanceTo = Callable[[str], Floats]
+
+class Arrangement(NamedTuple):
+    """How one observer is shown one item."""
+
+    faces: Mapping[str, tuple[Picture, ...]]  # by the key in [timing] of the phase that shows them
+    answer: str
+    details: Mapping[str, str | int] = {}  # what was drawn by lot, to be recorded as columns
 
 
 class Task(ABC, Generic[S]):
-    """A two-alternative judgement about a sample face and one or more test faces."""
+    """A judgement about a sample face and one or more test faces."""
 
     settings_type: ClassVar[type[Settings]]
     title: ClassVar[str]
-    responses: ClassVar[Mapping[str, str]]  # its two responses, as in [keys] -> what each means
-    test_columns: ClassVar[tuple[str, ...]]  # item columns that name test images
-    factors: ClassVar[tuple[str, ...]] = ("condition",)  # item columns to break results down by
-    columns: ClassVar[Mapping[str, str]]  # codebook of its own item columns and trial details
-    evidence_is: ClassVar[str] = "a function of its distances from the sample"  # for readers
-    outcome: ClassVar[str] = "correct"  # names the target response, whose rate models predict
-    threshold: ClassVar[float | None] = 0.0  # evidence above it gives the target; None: fit it
+    in_paper: ClassVar[bool] = False
 
     def __init__(self, settings: S) -> None:
-        self.settings = settings
+        self.settings, self.forms = settings, Forms(settings)
+
+    @property
+    @abstractmethod
+    def responses(self) -> Mapping[str, str]:
+        """Each response -> what it means."""
+
+    @property
+    @abstractmethod
+    def test_columns(self) -> tuple[str, ...]:
+        """`test` for same or different; else `match`, `foil` and any `foil_2`, `foil_3`…"""
 
     @abstractmethod
-    def design(self, faces: Faces, count: int, rng: np.random.Generator) -> pd.DataFrame:
-        """Up to `count` items, with `sample`, the test columns and the factors."""
-
-    @abstractmethod
-    def plan(self, items: pd.DataFrame, rig: Rig, rng: np.random.Generator) -> list[Trial]:
+    def arrange(
+        self, items: pd.DataFrame, stage: Stage, rng: np.random.Generator
+    ) -> Iterator[Arrangement]:
         """One observer's trials, in the order of the items."""
 
     @abstractmethod
-    def evidence(self, distance_to: DistanceTo) -> Floats:
-        """A model's evidence for the target response on each item."""
+    def places(self, stage: Stage) -> Sequence[Size]:
+        """The farthest from the centre that faces are put, so that masks can cover them."""
 
     @abstractmethod
-    def same_person(self, items: pd.DataFrame) -> Mapping[str, NDArray[np.bool_]]:
-        """For each test column, on which items it must show the sample's person."""
-
-    def target_is_correct(self, items: pd.DataFrame) -> NDArray[np.bool_]:
-        return np.ones(len(items), dtype=bool)
-
-    def as_samples(self, image: str) -> list[str]:
-        """Every way in which this face can be shown as a sample."""
-        return [image]
-
-    def as_tests(self, image: str) -> list[str]:
-        """Every way in which this face can be shown as a test."""
-        return [image]
-
-    def levels_of(self, image: str) -> dict[str, dict[str, str]]:
-        """For each of `as_tests`, the levels of the factors that its form decides."""
-        return {shown: {} for shown in self.as_tests(image)}
-
     def methods(self) -> str:
         """What observers see and judge, for a Methods section. Timings are added elsewhere."""
-        return f"Observers chose between {' and '.join(self.responses.values())}."
 
-    def design_settings(self) -> dict[str, Any]:
-        """The settings that the items depend on, and no others."""
+    @property
+    def columns(self) -> dict[str, str]:
+        """The meaning of each column that this task or its factors add to the trials."""
+        if self.same_different:
+            images = {"test": "The test image."}
+        else:
+            foil = "A test image that shows another person."
+            images = dict.fromkeys(self.test_columns, foil)
+            images["match"] = "The test image that shows the sample's person."
+        return images | {
+            factor: f"The level of the factor {factor}: {', '.join(levels)}."
+            for factor, levels in self.settings.crossed.items()
+        }
+
+    @property
+    def is_papers(self) -> bool:
+        """Whether this is one of the paper's two designs, with no factor added or replaced."""
         settings = self.settings
-        return {"task": settings.task, "count": settings.item_count, **settings.design.model_dump()}
+        return self.in_paper and not (settings.factors or settings.between)
 
-    def keys(self, observer_number: int) -> dict[str, str]:
-        """Response -> key. With counterbalancing, every second observer has them swapped."""
-        keys = [getattr(self.settings.keys, response) for response in self.responses]
-        if self.settings.counterbalance_keys and observer_number % 2:
-            keys.reverse()
-        return dict(zip(self.responses, keys, strict=True))
+    @property
+    def same_different(self) -> bool:
+        return self.test_columns == ("test",)
 
-    def draw_masks(self, rng: np.random.Generator) -> tuple[str, str]:
-        masks = mask_ids(self.settings.display.masks)
-        first, second = rng.choice(len(masks), 2, replace=len(masks) < 2)
-        return masks[first], masks[second]
+    @property
+    def chance(self) -> float:
+        return 1 / len(self.responses)
+
+    @property
+    def factors(self) -> tuple[str, ...]:
+        """The item columns that cells are made of."""
+        return ("condition", *self.settings.within, *["answer"] * self.same_different)
 
     @property
     def image_columns(self) -> tuple[str, ...]:
@@ -98,3 +99,37 @@ class Task(ABC, Generic[S]):
     def item_columns(self) -> tuple[str, ...]:
         in_order = ("item", *self.factors, *self.image_columns)
         return tuple(sorted(in_order, key="answer".__eq__))  # the answer last
+
+    def keys(self, observer_number: int) -> dict[str, str]:
+        """Response -> key. With counterbalancing, every second observer has them swapped."""
+        keys = list(self.settings.response_keys.values())
+        if self.settings.counterbalance_keys and observer_number % 2:
+            keys.reverse()
+        return dict(zip(self.settings.response_keys, keys, strict=True))
+
+    def balanced_places(
+        self, items: pd.DataFrame, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """One of `count` places for each item, each as often as can be in every cell."""
+        cell = items.groupby(list(self.factors)).ngroup().to_numpy()
+        cell = rng.permutation(cell.max() + 1)[cell]  # or places would alternate with a factor
+        order = np.lexsort((rng.random(len(items)), cell, pd.factorize(items["condition"])[0]))
+        return rng.permutation(count)[np.argsort(order) % count]
+
+    # Until the statistics have moved to Judgement.
+    @property
+    def _judgement(self) -> Any:
+        from facetrials.judgement import Judgement
+
+        return Judgement(self.same_different, self.test_columns)
+
+    def as_samples(self, image: str) -> list[str]:
+        return list(dict.fromkeys(self.forms.shown(image, "sample", c) for c in self.forms.cells))
+
+    def as_tests(self, image: str) -> list[str]:
+        return list(dict.fromkeys(self.forms.shown(image, "test", c) for c in self.forms.cells))
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("evidence", "evidence_is", "outcome", "threshold", "target_is_correct"):
+            return getattr(self._judgement, name)
+        raise AttributeError(name)

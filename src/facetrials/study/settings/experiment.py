@@ -1,7 +1,6 @@
 """The settings that every task has. A task's file adds its keys and whatever else it needs."""
 
 import math
-import string
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -12,27 +11,17 @@ from facetrials.study.settings.analysis import AnalysisSettings
 from facetrials.study.settings.factors import MAX_CELLS, Factors, Level, cross
 from facetrials.study.settings.models import ModelSettings
 from facetrials.study.settings.section import Section, describe_problems
-from facetrials.study.settings.session import Line, SessionSettings, Text
+from facetrials.study.settings.session import Key, Line, SessionSettings, Text
 from facetrials.study.settings.timing import UNTIL_ANSWER, Duration, Limit, SequentialTiming, Timing
 
 MaskedTiming = SequentialTiming
 MAX_ITEMS = 20_000
-KEY_NAMES = (*string.ascii_lowercase, *string.digits, "left", "right", "up", "down")
-
-
-def _key_name(name: str) -> str:
-    if name.lower() not in KEY_NAMES:
-        raise ValueError("a key is a letter a–z, a digit, or left, right, up or down")
-    return name.lower()
 
 
 def _none_or_a_scale(points: int) -> int:
     if points == 1:
         raise ValueError("a scale has from 2 to 9 points, and 0 leaves it out")
     return points
-
-
-Key = Annotated[str, AfterValidator(_key_name)]
 
 
 class Keys(Section):
@@ -49,6 +38,11 @@ class Keys(Section):
         return self
 
 
+class SameDifferentKeys(Keys):
+    same: Key = "f"
+    different: Key = "j"
+
+
 class Design(Section):
     seed: int = Field(2008, ge=0)
     sample_condition: str = "neutral"
@@ -62,6 +56,10 @@ class Display(Section):
     background_grey: int = Field(128, ge=0, le=255)
     masks: int = Field(8, ge=1, le=99)
     face_width_deg: float | None = Field(None, ge=0.5, le=60)  # None: near the paper's size
+
+
+class SpacedDisplay(Display):
+    gap_px: int = Field(40, ge=0, le=2000, multiple_of=2)  # between faces, in their own pixels
 
 
 class Confidence(Section):
@@ -131,7 +129,8 @@ class Settings(Section):
             values |= levels[cell[factor]].timing if factor in cell else {}
         return self.timing.model_validate(values)
 
-    def _timings(self) -> list[Timing]:
+    @property
+    def timings(self) -> list[Timing]:
         timed = {f: ls for f, ls in self.crossed.items() if any(x.timing for x in ls.values())}
         return [self.timing_in(cell) for cell in cross(timed)]
 
@@ -141,7 +140,7 @@ class Settings(Section):
 
         A phase that `[timing]` need not name is left out if it is never shown.
         """
-        timings, phases = [timing.durations for timing in self._timings()], {}
+        timings, phases = [timing.durations for timing in self.timings], {}
         for name in timings[0]:
             first, *others = {timing[name] for timing in timings}
             if first or others or type(self.timing).model_fields[name].is_required():
@@ -202,7 +201,7 @@ class Settings(Section):
                 for key in level.timing:
                     if (first := setters.setdefault(key, factor)) != factor:
                         raise ValueError(f"the factors {first} and {factor} both set {key}")
-        timings = self._timings()
+        timings = self.timings
         if any(t.limit_ms for t in timings) and not any(t.waits for t in timings):
             raise ValueError(f'[timing] limit_ms is set, but no display lasts "{UNTIL_ANSWER}"')
         if self.confidence.points and not all(timing.waits for timing in timings):

@@ -1,0 +1,58 @@
+"""Choosing items: the faces crossed with the factors, and a balanced share of those taken."""
+
+import numpy as np
+import pandas as pd
+
+from facetrials.designs.balance import add_foils, spread
+from facetrials.designs.faces import Faces
+from facetrials.designs.likeness import Likeness
+from facetrials.designs.task import Task
+from facetrials.judgement import DIFFERENT, SAME
+from facetrials.study.errors import StudyError
+from facetrials.study.settings.factors import cross
+
+MAX_CANDIDATES = 1_000_000
+
+
+def candidates(task: Task, faces: Faces) -> pd.DataFrame:
+    """Every sample and match in every cell. `balance.foil_options` lists the foils of each."""
+    answers = {"answer": [SAME, DIFFERENT]} if task.same_different else {}
+    cells = pd.DataFrame(cross(task.settings.within | answers))
+    if (count := len(faces.matches) * len(cells)) > MAX_CANDIDATES:
+        raise StudyError(
+            f"{len(faces.matches)} pairs of faces in {len(cells)} combinations of levels are "
+            f"{count} possible items, over the limit of {MAX_CANDIDATES}. Use fewer of either."
+        )
+    return faces.matches.merge(cells, how="cross")
+
+
+def _evenly(task: Task) -> list[list[str]]:
+    """The sets of columns to balance, the most important first."""
+    factors = list(task.settings.within)
+    answer = ["answer"] if task.same_different else []
+    cells = [answer, [*answer, *factors, "condition"], [*answer, *factors]]
+    margins = [[*answer, factor] for factor in (*factors, "condition")]
+    people = [[*(answer or ["condition"]), "identity"], ["identity"]]
+    by_person = [["identity", factor] for factor in ("condition", *factors)]
+    wanted = [*cells, *margins, *people, *by_person, ["sample"], ["match"]]
+    return [list(columns) for columns in dict.fromkeys(map(tuple, wanted)) if columns]
+
+
+def choose_items(
+    task: Task, faces: Faces, count: int, likeness: Likeness | None, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Up to `count` different items, with their images as they are before any factor acts."""
+    options = candidates(task, faces)
+    if not task.same_different:
+        room = options["foils"] // faces.foils_needed
+        picks = spread(options, room, count, _evenly(task), rng)
+        return add_foils(picks, faces, task.test_columns[1:], likeness, rng)
+
+    # A pair of one person can be used once, and half the items are such pairs.
+    room = options["foils"].where(options["answer"] == DIFFERENT, 1)
+    picks = spread(options, room, min(count, len(options)), _evenly(task), rng)
+    same = picks["answer"] == SAME
+    parts = [picks[same].assign(test=picks["match"][same])]
+    if not same.all():
+        parts.append(add_foils(picks[~same], faces, ["test"], likeness, rng))
+    return pd.concat(parts, ignore_index=True)

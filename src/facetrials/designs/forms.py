@@ -1,0 +1,92 @@
+"""The forms that faces take under an experiment's factors."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from facetrials.images.stimulus import Stimulus, read_transforms, transform_keys
+from facetrials.images.transforms.base import Transform
+from facetrials.study.errors import StudyError
+from facetrials.study.settings.experiment import Settings
+from facetrials.study.settings.factors import ROLES, cross
+
+Levels = tuple[tuple[str, str], ...]  # (factor, level), in the order of the settings
+
+
+def role_of(column: str) -> str:
+    return "sample" if column == "sample" else "test"
+
+
+class Forms:
+    """Applies levels to plain images: those that no factor has acted on yet."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._crossed, self._grey = settings.crossed, settings.display.background_grey
+        self._transforms: dict[tuple[str, Levels], tuple[Transform, ...]] = {}
+        self._ids: dict[tuple[str, str, Levels], str] = {}
+        self._require_one_setter()
+        self.cells = [tuple(cell.items()) for cell in cross(self._crossed)]
+        for cell in (*self.cells, *(tuple(cell.items()) for cell in cross(settings.within))):
+            for role in ROLES:
+                self._transforms[role, cell] = self._read(role, cell)
+        keys = [key for role in ROLES for _, key in self._keys(role)]
+        self._varied = {transform_keys()[key] for key in keys}
+
+    def _keys(self, role: str) -> list[tuple[str, str]]:
+        return [
+            (factor, key)
+            for factor, levels in self._crossed.items()
+            for level in levels.values()
+            for key in getattr(level, role)
+        ]
+
+    def _require_one_setter(self) -> None:
+        for role in ROLES:
+            setters: dict[str, str] = {}
+            for factor, key in self._keys(role):
+                if (first := setters.setdefault(key, factor)) != factor:
+                    raise StudyError(
+                        f"the factors {first} and {factor} both set the {role}'s {key}"
+                    )
+
+    def _read(self, role: str, cell: Levels) -> tuple[Transform, ...]:
+        asked = {(f, level): getattr(self._crossed[f][level], role) for f, level in cell}
+        keys: dict[str, Any] = {
+            key: value for each in asked.values() for key, value in each.items()
+        }
+        try:
+            return read_transforms(keys).test
+        except StudyError as error:
+            places = [f"[factors.{f}] {level}" for (f, level), each in asked.items() if each]
+            raise StudyError(f"{' with '.join(places)}: {error}") from None
+
+    def cells_of(self, table: pd.DataFrame) -> list[Levels]:
+        """Each row's levels of the factors that the table has."""
+        factors = [factor for factor in self._crossed if factor in table]
+        return [tuple(zip(factors, row, strict=True)) for row in table[factors].to_numpy()]
+
+    def shown(self, image: str, role: str, cell: Levels) -> str:
+        key = (image, role, cell)
+        if key not in self._ids:
+            added = self._transforms[role, cell]
+            self._ids[key] = Stimulus.from_id(image).then(added, self._grey).id if added else image
+        return self._ids[key]
+
+    def plain(self, image: str, role: str, cell: Levels) -> str | None:
+        """The inverse of `shown`, which leaves a plain image as it is. None if it is neither."""
+        stimulus = Stimulus.from_id(image)
+        own = tuple(each for each in stimulus.transforms if type(each) not in self._varied)
+        plain = Stimulus(stimulus.photograph, own).id
+        return (
+            plain if own == stimulus.transforms or image == self.shown(plain, role, cell) else None
+        )
+
+    def apply(self, items: pd.DataFrame, image_columns: Iterable[str]) -> pd.DataFrame:
+        """The items, with the images that their levels show."""
+        items, cells = items.copy(), self.cells_of(items)
+        for column in image_columns:
+            rows = zip(items[column], cells, strict=True)
+            shown = [self.shown(image, role_of(column), cell) for image, cell in rows]
+            items[column] = pd.Series(shown, items.index, dtype="str")
+        return items

@@ -1,0 +1,134 @@
+"""Reading `items.csv`, which may be the user's own. Each column is used, carried or refused."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from facetrials.designs.forms import Forms, role_of
+from facetrials.designs.task import Task
+from facetrials.images.derived import is_derived
+from facetrials.images.stimulus import transform_keys
+from facetrials.judgement import DIFFERENT, SAME
+from facetrials.study.errors import StudyError, some
+from facetrials.study.images import RECIPE_MARK, SCRAMBLED_CONDITIONS, photograph_id
+from facetrials.study.manifest import IMAGE_ID
+from facetrials.study.settings.experiment import MAX_ITEMS
+from facetrials.study.settings.factors import column_key, is_taken
+from facetrials.study.tables import read_table, refuse_rows, spelling_key
+
+
+def read_items(path: Path, task: Task, manifest: pd.DataFrame) -> pd.DataFrame:
+    """The task's item columns and then the user's own, with images as before any factor acts.
+
+    Only the images and the factors must be given. `item`, `condition` and `answer` follow.
+    """
+    within = task.settings.within
+    table = read_table(path, task.image_columns)
+    table.columns = table.rename(columns={column_key(f): f for f in within}).columns
+    if not 0 < len(table) <= MAX_ITEMS:
+        raise StudyError(
+            f"{path} has {len(table)} items, and should have from 1 to {MAX_ITEMS}. Mend it, or "
+            "delete it and run `facetrials design`."
+        )
+    labels = [column for column in table if column not in task.item_columns]
+    for column in labels:
+        if problem := _why_not_a_label(column, task):
+            raise StudyError(f"{path} has the column {column}, which {problem}.")
+    for factor, levels in within.items():
+        if factor not in table and len(levels) > 1:
+            raise StudyError(
+                f"{path} has no column for the factor {factor}. Add one that gives each item's "
+                "level, or rename the file and run `facetrials design` for new items."
+            )
+        table[factor] = _levels(table, factor, levels) if factor in table else levels[0]
+    for column in table.columns.intersection(task.item_columns):
+        refuse_rows(table, table[column] == "", column, "is empty")
+
+    photographs = manifest.set_index("image")
+    for column in task.image_columns:
+        table[column] = _plain_images(table, column, task.forms, photographs.index)
+    _fill_answers(table, task, photographs["identity"])
+    _fill_conditions(table, task, photographs["condition"])
+    if "item" not in table:
+        table["item"] = [f"item-{number + 1:03d}" for number in range(len(table))]
+    refuse_rows(table, ~table["item"].str.fullmatch(IMAGE_ID), "item", "is not a plain name")
+    refuse_rows(table, table["item"].duplicated(), "item", "is listed twice")
+    return table[[*task.item_columns, *labels]].reset_index(drop=True).rename_axis(None)
+
+
+def conditions_of(images: "pd.Series[str]", conditions: "pd.Series[str]") -> "pd.Series[str]":
+    """Each plain image's own condition: the kind of its scramble, or else its photograph's."""
+    recipes = images.map(lambda image: image.partition(RECIPE_MARK)[2])
+    return recipes.where(
+        recipes.isin(SCRAMBLED_CONDITIONS), images.map(photograph_id).map(conditions)
+    )
+
+
+def _why_not_a_label(column: str, task: Task) -> str | None:
+    settings = task.settings
+    if column in map(column_key, settings.between):
+        return "is a factor between observers, so that no item has a level of it. Delete the column"
+    if column in type(settings.timing).model_fields or any(
+        column in (key, f"sample.{key}", f"test.{key}") for key in transform_keys()
+    ):
+        return (
+            "would not change what is shown. Set it in the levels of a factor in experiment.toml, "
+            "and give each item's level in a column named for that factor"
+        )
+    if is_taken(column) or column in (*task.columns, *(q.name for q in settings.session.questions)):
+        return "this task's results would confuse with one of their own. Rename or delete it"
+    if not column[0].isalnum():
+        return "does not start with a letter or a digit. Rename it"
+    return None
+
+
+def _levels(table: pd.DataFrame, factor: str, levels: list[str]) -> "pd.Series[str]":
+    """A level as `experiment.toml` spells it, where a spreadsheet may have made 050 into 50."""
+    spelt = table[factor].map(spelling_key).map({spelling_key(level): level for level in levels})
+    spelt = table[factor].where(table[factor].isin(levels), spelt)
+    refuse_rows(table, spelt.isna(), factor, f"is not one of {some(levels, 20)}")
+    return spelt
+
+
+def _plain_images(
+    table: pd.DataFrame, column: str, forms: Forms, photographs: pd.Index
+) -> "pd.Series[str]":
+    """An image may be named as it was prepared, or as the item's levels show it."""
+    named = table[column].str.removesuffix(".png")
+    problem = "is not an image in manifest.csv"
+    refuse_rows(table, ~named.map(photograph_id).isin(photographs), column, problem)
+
+    drawable = ~named.str.contains(RECIPE_MARK) | named.map(is_derived)
+    refuse_rows(table, ~drawable, column, f"has something after {RECIPE_MARK} that is no transform")
+    rows = zip(named, forms.cells_of(table), strict=True)
+    plain = [forms.plain(image, role_of(column), cell) for image, cell in rows]
+    images = pd.Series(plain, table.index, dtype="str")
+    problem = (
+        f"is not what this item's levels show. Write just its name before {RECIPE_MARK}, and the "
+        "levels will be applied"
+    )
+    refuse_rows(table, images.isna(), column, problem)
+    return images
+
+
+def _fill_answers(table: pd.DataFrame, task: Task, identities: "pd.Series[str]") -> None:
+    """Answers are scored by who is shown, so that must agree with the manifest."""
+    people = {c: table[c].map(photograph_id).map(identities) for c in task.image_columns}
+    if task.same_different:
+        true = (people["test"] == people["sample"]).map({True: SAME, False: DIFFERENT})
+        table["answer"] = table.get("answer", true).str.lower()
+        unknown = ~table["answer"].isin([SAME, DIFFERENT])
+        refuse_rows(table, unknown, "answer", f"is not {SAME} or {DIFFERENT}")
+    for column in task.test_columns:
+        expected = table["answer"] == SAME if task.same_different else column == "match"
+        problem = "shows the wrong person for this item, going by the identities in manifest.csv"
+        refuse_rows(table, (people[column] == people["sample"]) != expected, column, problem)
+
+
+def _fill_conditions(table: pd.DataFrame, task: Task, conditions: "pd.Series[str]") -> None:
+    """Any label will do, except that of photographs which the item does not show."""
+    own = {column: conditions_of(table[column], conditions) for column in task.image_columns}
+    table["condition"] = table.get("condition", own[task.test_columns[0]])
+    claims = table["condition"].isin([*conditions.unique(), *SCRAMBLED_CONDITIONS])
+    untrue = claims & pd.DataFrame(own).ne(table["condition"], axis=0).all(axis=1)
+    refuse_rows(table, untrue, "condition", "is not that of its images")

@@ -1,0 +1,74 @@
+"""A design in the words and tables that `check` prints."""
+
+import pandas as pd
+
+from facetrials.designs.experiment import Experiment
+from facetrials.designs.placement import Stage
+from facetrials.designs.plan import Plan
+from facetrials.designs.planning import observers_per_round
+from facetrials.designs.trial import RESPONSE, Phase
+from facetrials.designs.upkeep import ItemsFile
+from facetrials.study.errors import some
+from facetrials.study.settings.experiment import Settings
+from facetrials.study.settings.rig import Rig
+
+_ANSWER_MS = 2000  # allowed for each display that waits, in estimating a session's length
+
+
+def _expected_ms(phase: Phase) -> float:
+    asked_ms = _ANSWER_MS if phase.duration_ms is None else phase.duration_ms
+    return min(asked_ms, _ANSWER_MS) if phase.until_answer else asked_ms
+
+
+def describe_session(experiment: Experiment, plan: Plan) -> str:
+    settings, items = experiment.settings, experiment.items
+    total_ms = sum(_expected_ms(phase) for trial in plan.trials for phase in trial.phases)
+    minutes = max(1, round((total_ms + settings.practice_trials * settings.feedback_ms) / 60_000))
+    keys = ", ".join(f"{key} for {response}" for response, key in plan.keys[RESPONSE].items())
+    lines = [
+        f"{settings.practice_trials} practice trials, then {len(items)} in blocks of "
+        f"{settings.trials_per_block}; about {minutes} minute{'s' * (minutes > 1)} without breaks. "
+        f"Keys: {keys}{', swapped for every second observer' * settings.counterbalance_keys}."
+    ]
+    if ItemsFile(experiment).is_users:
+        lines.append("items.csv is your own list, so blocks and [design] do not change it.")
+    if experiment.labels:
+        lines.append(f"Carried from items.csv to the trials: {some(experiment.labels, 20)}.")
+    for factor in experiment.factors:
+        if factor in settings.between:
+            lines.append(f"{factor}, between observers: {some(settings.between[factor], 20)}")
+        else:
+            way = ", in blocks" * (factor in settings.design.blocked)
+            counts = items[factor].value_counts().sort_index().items()
+            lines.append(f"{factor}{way}: {some((f'{level} {n}' for level, n in counts), 20)}")
+    if settings.between or settings.design.blocked:
+        count = observers_per_round(settings, items)
+        lines.append(f"Groups, orders and keys are balanced with every {count} observers.")
+    return "\n  ".join(lines)
+
+
+def describe_rig(name: str, stage: Stage) -> str:
+    rig, (width_deg, height_deg) = stage.rig, stage.face_deg
+    wanted = "The angle asked for" if stage.face_width_deg else "The paper's angle"
+    return (
+        f"On the rig {name} ({rig.width_px} × {rig.height_px} at {rig.refresh_hz:g} Hz), faces are "
+        f"magnified {stage.magnification}× and span {width_deg:.1f}° × {height_deg:.1f}° from "
+        f"{rig.distance_cm:g} cm. {wanted} is at {stage.exact_distance_cm:.0f} cm."
+    )
+
+
+def timeline(settings: Settings, rig: Rig) -> pd.DataFrame:
+    """A row for each duration of each phase. One that waits gives its limit, or 0."""
+    asked = [
+        (name, timing.limit_ms if waits else getattr(timing, name), waits)
+        for name in settings.phases
+        for timing in settings.timings
+        for waits in [isinstance(getattr(timing, name), str)]
+    ]
+    if settings.confidence.points:
+        asked.append(("confidence_ms", settings.confidence.limit_ms, True))
+    rows = [
+        (name, ms, rig.frames(ms), rig.frames(ms) * 1000 / rig.refresh_hz, waits)
+        for name, ms, waits in dict.fromkeys(asked)
+    ]
+    return pd.DataFrame(rows, columns=["phase", "asked_ms", "frames", "shown_ms", "until_answer"])

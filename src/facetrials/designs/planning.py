@@ -1,0 +1,121 @@
+"""From items to one observer's `Plan`: the order, the blocks, and each trial's phases."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from facetrials.designs.placement import Stage
+from facetrials.designs.plan import Plan
+from facetrials.designs.task import Arrangement, Task
+from facetrials.designs.trial import CONFIDENCE, RESPONSE, Phase, Picture, Trial
+from facetrials.study.settings.experiment import Confidence, Settings
+from facetrials.study.settings.timing import Timing
+
+
+def balanced_orders(count: int) -> list[list[int]]:
+    """Williams's Latin square: each thing is as often in each place, and after each other one."""
+    first = [(step + 1) // 2 if step % 2 else -(step // 2) % count for step in range(count)]
+    orders = [[(thing + shift) % count for thing in first] for shift in range(count)]
+    return orders + [order[::-1] for order in orders] if count % 2 and count > 1 else orders
+
+
+def observers_per_round(settings: Settings, items: pd.DataFrame) -> int:
+    """How many observers it takes to use each group, order of blocks and set of keys once."""
+    orders = len(balanced_orders(len(_runs(items, settings))))
+    groups = np.prod([len(levels) for levels in settings.between.values()], dtype=int)
+    return int(groups) * orders * (2 if settings.counterbalance_keys else 1)
+
+
+def _runs(items: pd.DataFrame, settings: Settings) -> list[np.ndarray]:
+    """The rows of each combination of the blocked factors' levels."""
+    if not settings.design.blocked:
+        return [np.arange(len(items))]
+    return list(items.groupby(settings.design.blocked).indices.values())
+
+
+def _blocks(
+    items: pd.DataFrame, settings: Settings, observer_number: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """The rows of each block in order. No block mixes the levels of a blocked factor."""
+    runs, size = _runs(items, settings), settings.trials_per_block
+    orders = balanced_orders(len(runs))
+    # Keys alternate from one observer to the next, so an order is kept for two.
+    turn = observer_number // 2 if settings.counterbalance_keys else observer_number
+    shuffled = [rng.permutation(runs[index]) for index in orders[turn % len(orders)]]
+    return [run[start : start + size] for run in shuffled for start in range(0, len(run), size)]
+
+
+def _phases(
+    names: Sequence[str], timing: Timing, shown: Arrangement, masks: Iterator[str]
+) -> Iterator[Phase]:
+    for name in names:
+        duration = getattr(timing, name)
+        waits = isinstance(duration, str)
+        yield Phase(
+            name,
+            (timing.limit_ms or None) if waits else duration,
+            (Picture(next(masks)),) if name.endswith("_mask_ms") else shown.faces.get(name, ()),
+            cross=name == "fixation_ms",
+            asks=RESPONSE if name == "test_ms" else "",
+            until_answer=waits,
+        )
+
+
+def _rating(scale: Confidence) -> Phase:
+    text = f"{scale.prompt}\n\n1 = {scale.lowest}   …   {scale.points} = {scale.highest}"
+    limit_ms = scale.limit_ms or None
+    return Phase("confidence_ms", limit_ms, text=text, asks=CONFIDENCE, until_answer=True)
+
+
+def _trials(
+    task: Task,
+    items: pd.DataFrame,
+    blocks: Mapping[int, np.ndarray],
+    stage: Stage,
+    masks: Sequence[str],
+    rng: np.random.Generator,
+) -> Iterator[Trial]:
+    settings, rows = task.settings, items.to_dict("records")
+    arranged = list(task.arrange(items, stage, rng))
+    names, factors = list(settings.phases), list(settings.crossed)
+    timings = {
+        cell: settings.timing_in(dict(zip(factors, cell, strict=True)))
+        for cell in {tuple(row[factor] for factor in factors) for row in rows}
+    }
+    rating = [_rating(settings.confidence)] if settings.confidence.points else []
+    for block, indices in blocks.items():
+        for row, shown in ((rows[index], arranged[index]) for index in indices):
+            timing = timings[tuple(row[factor] for factor in factors)]
+            drawn = iter([masks[n] for n in np.resize(rng.permutation(len(masks)), len(names))])
+            phases = (*_phases(names, timing, shown, drawn), *rating)
+            details = {**row, **shown.details}
+            yield Trial(row["item"], phases, shown.answer, details=details, block=block)
+
+
+def plan_session(
+    task: Task,
+    practice_items: pd.DataFrame,
+    items: pd.DataFrame,
+    stage: Stage,
+    masks: Sequence[str],
+    seed: int,
+    observer_number: int,
+) -> Plan:
+    """The items are as this observer is shown them, with a column for every factor.
+
+    `observer_number` counts from 0 among observers with the same between-observer levels.
+    """
+    settings, rng = task.settings, np.random.default_rng(seed)
+    trials: list[Trial] = []
+    if len(practice_items):
+        order = {0: rng.permutation(len(practice_items))}
+        trials += _trials(task, practice_items, order, stage, masks, rng)
+    blocks = dict(enumerate(_blocks(items, settings, observer_number, rng), start=1))
+    trials += _trials(task, items, blocks, stage, masks, rng)
+
+    keys = {RESPONSE: task.keys(observer_number)}
+    if points := settings.confidence.points:
+        keys[CONFIDENCE] = {str(point): str(point) for point in range(1, points + 1)}
+    levels = {factor: items[factor].iloc[0] for factor in settings.between}
+    return Plan(tuple(trials), keys, stage.magnification, levels)

@@ -1,0 +1,117 @@
+"""Keeping `items.csv` in step with the faces and settings, and never replacing a user's list."""
+
+from contextlib import suppress
+from dataclasses import asdict
+
+import pandas as pd
+
+from facetrials.designs.experiment import Experiment, items_hash
+from facetrials.designs.faces import UnusableFaces
+from facetrials.study.errors import StudyError
+from facetrials.study.files import value_hash
+from facetrials.study.progress import notice
+from facetrials.study.provenance import Provenance
+from facetrials.study.sessions import read_sessions
+from facetrials.study.settings.factors import column_key
+from facetrials.study.tables import read_table, write_table
+
+_BY_USER = {"author": "user"}  # among the recorded inputs of a list that was edited
+
+
+class ItemsFile:
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+        self.path = experiment.study.items_file(experiment.name)
+        self._provenance = Provenance(self.path.with_suffix(".json"))
+
+    @property
+    def is_users(self) -> bool:
+        origin = self._provenance.origin(self.path)
+        return origin is not None and "author" in origin.inputs
+
+    def update(self, asked: bool = False) -> bool:
+        """Write the items if they are missing or stale, and say whether that was so.
+
+        Unless new items are `asked` for, a missing list must come back just as it was.
+        """
+        if not self.path.exists():
+            return self._restore(asked)
+        inputs, values = self._inputs(), self._values_on_disk()
+        standing = self._provenance.check(self.path, inputs, values)
+        if standing.intact and not self.is_users:
+            return bool(standing.changed) and self._write(self._designed(), values)
+        if not standing.intact and self._is_as_designed(values):
+            self._record(inputs, values)
+        elif not standing.intact or standing.changed != [*_BY_USER]:
+            notice(
+                f"{self.path} is your own list, and is kept: blocks and [design] do not change it. "
+                "For new items, rename it and run `facetrials design`."
+            )
+            self._record(inputs | _BY_USER, values)
+        return False
+
+    def _restore(self, asked: bool) -> bool:
+        origin, name = self._provenance.origin(self.path), self.experiment.name
+        mend = f"Copy it from where it was made, or run `facetrials design {name}` for new items."
+        if self.is_users and not asked:
+            raise StudyError(f"{self.path} is missing, and was a list of your own. {mend}")
+        items = self._designed()
+        unchanged = origin and origin.inputs == self._inputs()
+        if origin and unchanged and not asked and origin.values != _values(items):
+            raise StudyError(f"{self.path} is missing, and this computer chooses others. {mend}")
+        return self._write(items, origin.values if origin else "")
+
+    def _designed(self) -> pd.DataFrame:
+        experiment = self.experiment
+        plain = experiment.design(experiment.faces, experiment.settings.item_count, "item")
+        return experiment.shown(plain)
+
+    def _is_as_designed(self, values: str) -> bool:
+        """A list may have lost its record, or have had an edit undone."""
+        with suppress(UnusableFaces):
+            return values == _values(self._designed())
+        return False
+
+    def _write(self, items: pd.DataFrame, before: str) -> bool:
+        study, name = self.experiment.study, self.experiment.name
+        if _values(items) != before and (self.path.exists() or not self._was_run(items)):
+            change = f"change the items of {name} to fit its faces, blocks, factors and [design]"
+            study.refuse_if_sessions(change, name)
+        write_table(self.path, items)
+        self._record(self._inputs(), _values(items))
+        return True
+
+    def _was_run(self, items: pd.DataFrame) -> bool:
+        sessions = read_sessions(self.experiment.study, self.experiment.name)
+        return {session.record.items_hash for session in sessions} == {items_hash(items)}
+
+    def _record(self, inputs: dict[str, str], values: str) -> None:
+        self._provenance.record(self.path, inputs, values)
+        self._provenance.save()
+
+    def _inputs(self) -> dict[str, str]:
+        manifest, settings = self.experiment.manifest, self.experiment.settings
+        tested = manifest[manifest["split"] == "test"]
+        faces = tested[["image", "identity", "condition", "group", "sha256"]].to_numpy().tolist()
+        levels = [
+            [factor, name, asdict(level)]
+            for factor in settings.within
+            for name, level in settings.crossed[factor].items()
+        ]
+        design = [
+            self.experiment.task.item_columns,
+            settings.item_count,
+            settings.design.model_dump(),
+            settings.display.background_grey,
+            levels,
+        ]
+        return {"faces": value_hash(sorted(faces)), "settings": value_hash(design)}
+
+    def _values_on_disk(self) -> str:
+        return _values(read_table(self.path, ["sample"]))
+
+
+def _values(items: pd.DataFrame) -> str:
+    """The same for the same cells, whatever the order of rows and columns."""
+    items = items.rename(columns=column_key).sort_index(axis="columns")
+    return value_hash([list(items), items_hash(items)])
