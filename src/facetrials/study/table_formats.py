@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from facetrials.study.errors import StudyError, some
 
+SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".iqdat", ".xlsx", ".xls", ".ods", ".json", ".jsonl")
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 30
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls

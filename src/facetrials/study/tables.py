@@ -25,13 +25,16 @@ class Cells(NamedTuple):
     path: Path
     separator: str
     names: list[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[str]] | np.ndarray
     lines: list[int]
     unit: str = "line"
 
+    def grid(self) -> np.ndarray:
+        return np.asarray(self.rows, dtype=object).reshape(len(self.lines), len(self.names))
+
     def table(self) -> pd.DataFrame:
         lines = pd.Index(self.lines, name="line")
-        grid = np.array(self.rows, dtype=object).reshape(len(lines), len(self.names))
+        grid = self.grid()
         columns = {
             name: _as_typed(cells) for name, cells in zip(self.names, grid.T, strict=True) if name
         }

@@ -86,8 +86,8 @@ class ColumnMap(Section):
         used, shown = self.used, image_roles(self.used)
         return [
             *["the participant"] * ("participant" not in used),
-            *["the item or its images"] * (not shown and "item" not in used),
-            *["the response or whether it was correct"] * (not {"correct", "response"} & {*used}),
+            *["the item (or its images)"] * (not shown and "item" not in used),
+            *["the response"] * (not {"correct", "response"} & {*used}),
         ]
 
     def updated(

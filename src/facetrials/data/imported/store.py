@@ -66,7 +66,8 @@ class ImportRecord(BaseModel):
     items_numbered: bool = False
     answers_from: str = ""  # "files" or "identities", if no column gave the right answer
     images: dict[str, Picture] = {}
-    training: list[str] = []
+    images_folder: str = ""  # where next week's new images are looked for
+    training: list[str] = []  # files, as for `Picture`
     faces_origin: str = ""
 
 
@@ -89,6 +90,10 @@ class Imported:
     def has_trials(self) -> bool:
         """A study that travels by git arrives without them."""
         return (self.folder / _RECORD).exists() or (self.folder / _TRIALS).exists()
+
+    def state(self) -> bytes:
+        """Changes with every import that changes the trials."""
+        return (self.folder / _RECORD).read_bytes() if (self.folder / _RECORD).exists() else b""
 
     def _damaged(self, file: str) -> StudyError:
         return StudyError(

@@ -1,0 +1,184 @@
+"""Adding files to an imported experiment: all is read and checked before anything is written."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from facetrials.data.imported.checks import (
+    number_items,
+    require_consistent_items,
+    require_few_levels,
+)
+from facetrials.data.imported.merging import without_repeated_runs
+from facetrials.data.imported.people import replace_ids
+from facetrials.data.imported.pictures import Pictures, find_pictures
+from facetrials.data.imported.rows import TrialRows, factor_names, read_rows
+from facetrials.data.imported.scoring import score
+from facetrials.data.imported.settings import EACH_FILE, ColumnMap, image_roles
+from facetrials.data.imported.sifting import keep_trials
+from facetrials.data.imported.store import Imported, ImportRecord, SourceFile, describe_trials
+from facetrials.study.errors import StudyError, some
+from facetrials.study.files import file_hash
+from facetrials.study.words import counted, sentences
+
+_OUTCOMES = ["answer", "response", "correct", "rt_ms", "confidence"]
+_OPTIONAL = {"response", "rt_ms", "confidence"}  # one week's files may lack these
+
+
+@dataclass(frozen=True)
+class Addition:
+    """The experiment as it will be, and what the user should be told."""
+
+    trials: pd.DataFrame
+    record: ImportRecord
+    key: dict[str, str]
+    pictures: Pictures
+    lines: list[str]
+
+
+def add_files(
+    imported: Imported,
+    mapping: ColumnMap,
+    paths: Sequence[Path],
+    images: Path | None,
+    replace: bool,
+) -> Addition:
+    record, stored = _earlier(imported, replace, images)
+    hashed = {file_hash(path): path for path in reversed(paths)}  # a copy of a file is that file
+    hashes, paths = [*reversed(hashed)], [*reversed(hashed.values())]
+    known = [file.sha256 for file in record.files]
+    before = len(stored)
+    if record.items_numbered:
+        stored = stored.drop(columns="item", errors="ignore")
+    stored = stored[~stored["file"].isin([i for i, sha in enumerate(known) if sha in hashed])]
+    if stored.empty:
+        stored = stored[["file", "participant"]]
+
+    rows = read_rows(paths, mapping) if paths else None
+    if rows:
+        keep_trials(rows)
+    last_time = Path(record.images_folder) if record.images_folder else None
+    folder = images or (last_time if last_time and last_time.is_dir() else None)
+    pictures = find_pictures(imported.study, rows, stored, record, imported.folder, folder)
+    key, files, tables = imported.key(), [*record.files], [stored]
+    answers_from, factors = record.answers_from, record.factors
+    if rows:
+        answers_from, factors = score(rows, pictures.identities), [*factor_names(mapping)]
+        key = replace_ids(rows, hashes, key, stored["participant"].unique().tolist())
+        files += [SourceFile(name=hashed[h].name, sha256=h) for h in hashes if h not in known]
+        numbers = {file.sha256: number for number, file in enumerate(files)}
+        file = rows.table["file"].map({i: numbers[sha] for i, sha in enumerate(hashes)})
+        tables.append(rows.table.assign(file=file, row=rows.table.index).drop(columns="line"))
+
+    joined = pd.concat([table for table in tables if len(table)], ignore_index=True)
+    ids_are_files = mapping.used["participant"] == [EACH_FILE]
+    trials = without_repeated_runs(joined, files, ids_are_files)
+    if rows:
+        trials = _with_one_set_of_columns(trials, [*rows.table], files)
+
+    def place(index: int) -> str:
+        row = trials["row"][index] if rows else None
+        if rows and pd.notna(row):
+            return rows.place(int(row))
+        return f"{files[trials['file'][index]].name}, which was imported before"
+
+    if numbered := "item" not in trials:
+        trials = trials.assign(item=number_items(trials))
+    require_consistent_items(trials, numbered, place)
+    require_few_levels(trials, factors)
+    order = ["file", "participant", "item", *image_roles(list(trials)), *factors, *_OUTCOMES]
+    trials = trials[[name for name in order if name in trials]]
+    trials = trials.sort_values(["participant", "file"], kind="stable", ignore_index=True)
+    record = ImportRecord(
+        files=files,
+        factors=factors,
+        items_numbered=numbered,
+        answers_from=answers_from,
+        images=pictures.images,
+        images_folder=str(folder.resolve()) if folder else "",
+        training=pictures.training,
+        faces_origin=pictures.faces_origin,
+    )
+    added = len(trials) - before
+    lines = _account(imported, rows, added) if rows else []
+    lines += [f"{imported.name} has {describe_trials(trials)}", *_remarks(trials, record, key)]
+    lines += ["Each file was taken to be one person."] * ids_are_files
+    return Addition(trials, record, key, pictures, lines)
+
+
+def _earlier(
+    imported: Imported, replace: bool, images: Path | None
+) -> tuple[ImportRecord, pd.DataFrame]:
+    if imported.has_trials and not replace:
+        return imported.record, imported.stored()
+    record = ImportRecord()
+    if replace and not images:  # the images stay, since only new trials were given
+        with suppress(StudyError):
+            record = imported.record.model_copy(update={"files": []})
+    return record, pd.DataFrame({"file": [], "participant": []})
+
+
+def _with_one_set_of_columns(
+    trials: pd.DataFrame, columns: list[str], files: Sequence[SourceFile]
+) -> pd.DataFrame:
+    """Earlier trials were read by an earlier mapping, which must have given the same columns."""
+    earlier = trials[trials["row"].isna()]
+    if len(earlier):
+        had = {name for name in earlier if earlier[name].notna().any()}
+        if differing := sorted((had ^ {*columns}) - _OPTIONAL - {"line"}):
+            names = [files[number].name for number in earlier["file"].unique()]
+            raise StudyError(
+                f"Only some of the trials would have {some(differing)}, since {some(names)} were "
+                "read in another way. Name the earlier files too, and they are read again."
+            )
+    unused = [
+        name for name in trials if name not in [*columns, "row"] and trials[name].isna().all()
+    ]
+    return trials.drop(columns=unused)
+
+
+def _account(imported: Imported, rows: TrialRows, added: int) -> list[str]:
+    read, left_out = len(rows.table), sum(count for count, _ in rows.left_out)
+    empty = [
+        rows.paths[i] for i in sorted({*range(len(rows.paths))} - {*rows.table["file"].unique()})
+    ]
+    return [
+        sentences(
+            f"Read {counted(read, 'trial')} from {counted(len(rows.paths), 'file')}.",
+            added < read and f"{read - max(added, 0):,} of them were already there.",
+            f"Left out {counted(left_out, 'row')}{':' if left_out else '.'}",
+        ),
+        *(f"  {count:,} {reason}" for count, reason in rows.left_out),
+        *[f"No trial was found in {some(empty, 20)}."] * bool(empty),
+    ]
+
+
+def _remarks(trials: pd.DataFrame, record: ImportRecord, key: dict[str, str]) -> list[str]:
+    files = trials.groupby("participant")["file"].nunique()
+    several = files.index[files > 1]
+    replaced = len({*key.values()} & {*files.index})
+    shown = image_roles(list(trials))
+    remarks = [
+        "test" in shown
+        and trials["correct"].mean() < 0.4
+        and "That is below guessing: check that same and different are the right way round.",
+        record.answers_from == "files"
+        and "No column gave the right answer, so a pair is the same if it is one file twice.",
+        len(several) and f"{some(several)}: in more than one file, and counted as one person each.",
+        replaced
+        and f"{counted(replaced, 'id')} that could identify someone: replaced, with the key in "
+        "key.csv beside the trials.",
+        record.images
+        and sentences(
+            f"It has a copy of {counted(len(record.images), 'image')}.",
+            record.faces_origin
+            and "They are this study's, so its identities and training faces are used.",
+        ),
+        shown
+        and not record.images
+        and "There are no images, so no model can be computed. Add them with --images DIR.",
+    ]
+    return [remark for remark in remarks if isinstance(remark, str)]

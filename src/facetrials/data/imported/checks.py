@@ -1,0 +1,50 @@
+"""What must hold of all the imported trials together."""
+
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+
+from facetrials.data.imported.settings import image_roles
+from facetrials.judgement import DIFFERENT, SAME
+from facetrials.study.errors import StudyError
+
+MAX_LEVELS = 100
+
+Place = Callable[[int], str]  # words the origin of a row
+
+
+def number_items(trials: pd.DataFrame) -> pd.Series:
+    """Each set of images is an item."""
+    number = trials.groupby(image_roles(list(trials))).ngroup()
+    return number.map({n: f"item-{n + 1:03d}" for n in range(number.max() + 1)})
+
+
+def require_consistent_items(trials: pd.DataFrame, numbered: bool, place: Place) -> None:
+    """An item always shows the same images, and a pair always has the same answer."""
+    shown = image_roles(list(trials))
+    for role in [] if numbered else shown:
+        mend = "To let each set of images be an item, add --column item="
+        _require_one(trials, ["item"], role, place, mend)
+    if "answer" in trials and {*trials["answer"].unique()} <= {SAME, DIFFERENT}:
+        mend = "Check the column, and that an item's id or images say which pair was shown"
+        _require_one(trials, shown or ["item"], "answer", place, mend)
+
+
+def _require_one(trials: pd.DataFrame, by: list[str], column: str, place: Place, mend: str) -> None:
+    different = trials[[*by, column]].drop_duplicates()
+    if (again := different.duplicated(by)).any():
+        row = different.loc[again.idxmax()]
+        first = (different[by] == row[by]).all(axis="columns").idxmax()
+        raise StudyError(
+            f"{place(again.idxmax())}: the {column} of {' with '.join(row[by])} is "
+            f"{row[column]!r}, but it is {different.at[first, column]!r} in {place(first)}. {mend}."
+        )
+
+
+def require_few_levels(trials: pd.DataFrame, factors: Sequence[str]) -> None:
+    for factor in factors:
+        if (levels := trials[factor].nunique()) > MAX_LEVELS:
+            raise StudyError(
+                f"The factor {factor} has {levels:,} levels, and the limit is {MAX_LEVELS}. "
+                "Results are broken down by a factor's levels, so it should name conditions."
+            )

@@ -1,0 +1,60 @@
+"""Participants' ids. One that could identify a person is replaced, and the key is kept apart."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import count
+
+from facetrials.data.imported.cells import each
+from facetrials.data.imported.rows import TrialRows
+from facetrials.data.imported.settings import EACH_FILE
+from facetrials.study.tables import spelling_key
+
+# What is known to be a lab's own code is kept: 007, P12, sub-01. Anything else may be a name.
+_CODE = re.compile(
+    r"\d{1,4}|(p|s|o|pp|vp|id|obs|observer|sub|subj|subject|participant|sim)[-_ ]?\d{1,5}"
+    r"|[a-z][-_]?\d{1,3}",
+    re.IGNORECASE,
+)
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+
+
+def replace_ids(
+    rows: TrialRows, hashes: Sequence[str], earlier_key: dict[str, str], earlier: Collection[str]
+) -> dict[str, str]:
+    """Gives the whole key: each original id -> the one that stands for it."""
+    table, key = rows.table, dict(earlier_key)
+    problem = "has been rounded by a spreadsheet, so people cannot be told apart. Use the original"
+    rounded = each(table["participant"], lambda name: bool(_ROUNDED.fullmatch(name)), bool)
+    rows.refuse(rounded, "participant", f"{problem} file")
+    if rows.mapping.used["participant"] == [EACH_FILE]:  # every download may be named data.json
+        table["participant"] = each(
+            table["file"], lambda i: f"{rows.paths[i].name} {hashes[i][:8]}"
+        )
+    else:
+        _respell(rows, [*key, *earlier])
+    taken = {*key.values(), *earlier}
+    free = (name for number in count(1) if (name := f"anon-{number:03d}") not in taken)
+    for name in table["participant"].unique():
+        if name not in key and not _CODE.fullmatch(name):
+            key[name] = next(free)
+    table["participant"] = each(table["participant"], lambda name: key.get(name, name))
+    return key
+
+
+def _respell(rows: TrialRows, earlier: Sequence[str]) -> None:
+    """007 in one file and 7 in another are one person. In the same file, they are two."""
+    table = rows.table
+    named = table[["file", "participant"]].drop_duplicates()
+    named["key"] = each(named["participant"], spelling_key)
+    two_people = {*named["key"][named.duplicated(["file", "key"])]}
+    first: dict[str, str] = {}
+    for name in [*earlier, *named["participant"]]:
+        first.setdefault(spelling_key(name), name)
+    exact = {*earlier}
+
+    def spelt(name: str) -> str:
+        return (
+            name if name in exact or spelling_key(name) in two_people else first[spelling_key(name)]
+        )
+
+    table["participant"] = each(table["participant"], spelt)

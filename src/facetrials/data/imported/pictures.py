@@ -1,0 +1,167 @@
+"""The images of an import: those copied before, a folder's, or the study's own faces."""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from facetrials.data.imported.gallery import (
+    Gallery,
+    rename_images,
+    resolve,
+    shown_names,
+    without_home_folders,
+)
+from facetrials.data.imported.rows import TrialRows
+from facetrials.data.imported.store import ImportRecord, Picture
+from facetrials.images.derived import ensure_images, is_derived
+from facetrials.study.errors import StudyError, some
+from facetrials.study.files import file_hash
+from facetrials.study.images import photograph_id
+from facetrials.study.layout import Study
+from facetrials.study.manifest import read_manifest, verify_photographs
+from facetrials.study.origin import common_origin
+from facetrials.study.progress import track
+
+
+@dataclass
+class Pictures:
+    """What the record will say of the images, and where each of its files is to be copied from."""
+
+    images: dict[str, Picture] = field(default_factory=dict)
+    training: list[str] = field(default_factory=list)
+    faces_origin: str = ""
+    sources: dict[str, Path] = field(default_factory=dict)
+
+    @property
+    def identities(self) -> dict[str, str]:
+        """Empty unless every image's is known."""
+        known = {name: picture.identity for name, picture in self.images.items()}
+        return known if all(known.values()) else {}
+
+    def copy_to(self, folder: Path) -> None:
+        for file, source in track(self.sources.items(), "Copying images"):
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / file)
+
+
+def find_pictures(
+    study: Study,
+    rows: TrialRows | None,
+    stored: pd.DataFrame,
+    record: ImportRecord,
+    kept_in: Path,
+    folder: Path | None,
+) -> Pictures:
+    """Rename the images of the new and the stored trials as the gallery does, if there is one."""
+    tables = [stored] if rows is None else [stored, rows.table]
+    copies = {name: kept_in / each.file for name, each in record.images.items()}
+    copies = {name: path for name, path in copies.items() if path.is_file()}
+    offered = Gallery.under(folder) if folder else {}
+    if not any(map(shown_names, tables)):
+        if folder:
+            raise StudyError(
+                "--images needs the columns that name them: sample with test, or sample with "
+                "match and foil. Name those with --column."
+            )
+        return Pictures()
+    if not folder and (record.training or not record.images):
+        offered = _study_files(
+            study, {n for table in tables for n in shown_names(table)} - {*copies}
+        )
+    if not folder and not offered and not record.images:
+        for table in tables:
+            without_home_folders(table)
+        return Pictures()
+
+    gallery = Gallery(offered | copies)
+    where = f"in {folder}" if folder else "among the images imported before"
+    if rows is not None:
+        resolve(rows, gallery, where)
+    found = {name: gallery.find(name) for name in shown_names(stored)}
+    if lost := [name for name in found if len(found[name]) != 1 and name not in record.images]:
+        raise StudyError(f"The imported trials show {some(lost)}: no single such image is {where}.")
+    rename_images(stored, {name: found[name][0] for name in found if found[name]})
+
+    names = sorted({name for table in tables for name in shown_names(table)})
+    if changed := [n for n in names if _differ(offered.get(n), copies.get(n))]:
+        raise StudyError(
+            f"{some(changed)} {where}: not the same as when first imported, so people saw other "
+            "images under one name. Import these trials as an experiment of their own, or start "
+            "again from all the files with --replace."
+        )
+    pictures = Pictures(
+        {name: record.images.get(name, Picture(file=f"images/{name}")) for name in names},
+        record.training,
+        record.faces_origin,
+        {file: kept_in / file for file in record.training if (kept_in / file).is_file()},
+    )
+    pictures.sources |= {f"images/{n}": gallery.files[n] for n in names if n in gallery.files}
+    new = {name: gallery.files[name] for name in names if name not in record.images}
+    for path in track(new.values(), "Reading images"):
+        _pixels(path)
+    _recognise(study, pictures, new)
+    return pictures
+
+
+def _differ(first: Path | None, second: Path | None) -> bool:
+    return first is not None and second is not None and file_hash(first) != file_hash(second)
+
+
+def _pixels(path: Path) -> np.ndarray:
+    try:
+        with Image.open(path) as picture:
+            return np.asarray(picture.convert("RGB"))
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise StudyError(f"{path} cannot be read as an image ({error}).") from None
+
+
+def _image_id(name: str) -> str:
+    return PurePosixPath(name).name.removesuffix(".png")
+
+
+def _study_files(study: Study, names: Iterable[str]) -> dict[str, Path]:
+    """The study's own PNGs, drawn if need be. None unless every name is one of its images."""
+    ids = sorted({*map(_image_id, names)})
+    if not ids or not all(study.image_file(photograph_id(image)).is_file() for image in ids):
+        return {}
+    if not study.manifest_file.exists():
+        return {}
+    manifest = read_manifest(study).set_index("image", drop=False)
+    photographs = sorted({*map(photograph_id, ids)})
+    drawn = [image for image in ids if image != photograph_id(image)]
+    if not {*photographs} <= {*manifest.index} or not all(map(is_derived, drawn)):
+        return {}
+    verify_photographs(study, manifest.loc[photographs])
+    ensure_images(study, drawn)
+    return {f"{image}.png": study.image_file(image) for image in ids}
+
+
+def _recognise(study: Study, pictures: Pictures, new: dict[str, Path]) -> None:
+    """Images with the names and the pixels of the study's get its identities and training faces."""
+    ours = _study_files(study, new)
+    if not ours or not all(
+        np.array_equal(_pixels(path), _pixels(ours[f"{_image_id(name)}.png"]))
+        for name, path in new.items()
+    ):
+        return
+    manifest = read_manifest(study).set_index("image", drop=False)
+    for name in new:
+        image = _image_id(name)
+        face = manifest.loc[photograph_id(image)]
+        form = f"{face['condition']}{image.removeprefix(str(face['image']))}"
+        pictures.images[name] = Picture(
+            file=f"images/{name}", identity=face["identity"], group=face["group"], form=form
+        )
+    shown = manifest["identity"].isin([each.identity for each in pictures.images.values()])
+    origins = ("rendered" if o == "rendered" else "photographs" for o in manifest["origin"][shown])
+    pictures.faces_origin = common_origin(origins)
+    training = manifest[(manifest["split"] == "training") & ~shown]
+    verify_photographs(study, training)
+    sources = {f"training/{image}.png": study.image_file(image) for image in training["image"]}
+    pictures.training = [*sources]
+    pictures.sources |= sources
