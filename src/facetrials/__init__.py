@@ -11,6 +11,8 @@ _HOMES = {
     "load_trials": "data.load",
     "Dataset": "dataset",
     "make_dataset": "data.tables_to_dataset",
+    "analyze_dataset": "statistics.assemble",
+    "write_report": "report.page",
     "export": "commands.export",
     "tidy_trials": "report.tidy",
     "response_figure": "report.figures.performance",

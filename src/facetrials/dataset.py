@@ -25,6 +25,7 @@ class About:
     faces_origin: str = ""  # photographs, rendered or mixed; empty if not known
     methods: Mapping[str, str] = field(default_factory=dict)  # heading -> paragraph
     columns: Mapping[str, str] = field(default_factory=dict)  # column of `trials` -> its meaning
+    markers: Mapping[str, int] = field(default_factory=dict)  # event -> a serial port's byte
     notes: tuple[str, ...] = ()  # sentences for the reader, such as which sessions were set aside
 
 
@@ -67,6 +68,8 @@ class Dataset:
         The columns of `trials` that results are broken down by.
     chance
         The proportion that guessing gets right. NaN if not known.
+    levels
+        For any factor, the order of its levels. Otherwise it is alphabetical.
     components
         For each PCA space, what the moving window is computed from.
     phases
@@ -80,6 +83,7 @@ class Dataset:
     distances: pd.DataFrame
     factors: tuple[str, ...] = ()
     chance: float = np.nan
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     components: Mapping[str, Components] = field(default_factory=dict)
     phases: Mapping[str, float] = field(default_factory=dict)
     about: About = About()

@@ -6,6 +6,7 @@ import typer
 
 from facetrials.cli import analysis, demo, export, identify, sessions, stimuli, study
 from facetrials.study.errors import StudyError
+from facetrials.study.progress import allow_any_character
 
 app = typer.Typer(
     help="Test whether image models explain how people match faces. "
@@ -39,6 +40,7 @@ for command in (
 
 
 def main() -> None:
+    allow_any_character()
     try:
         app(prog_name="facetrials")
     except (StudyError, OSError) as error:

@@ -39,6 +39,7 @@ def analyze(
 ) -> None:
     """Join sessions to distances, and write the tables, figures and report."""
     import facetrials
+    from facetrials.study.layout import Study
 
     results = facetrials.analyze(
         ".",
@@ -52,7 +53,7 @@ def analyze(
         photographs=photographs,
     )
     print("\n\n".join(map(str, results)))
-    print(f"\nThe report is {results[0].experiment.study.results / 'report.html'}")
+    print(f"\nThe report is {Study.open('.').results / 'report.html'}")
 
 
 def power(

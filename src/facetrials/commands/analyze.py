@@ -1,18 +1,21 @@
 """`analyze`: from sessions and distances to tables, figures and the report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from facetrials.commands.design import ready
 from facetrials.commands.distances import current_distances
+from facetrials.data.neutral_ids import neutral_ids
 from facetrials.data.outside import with_outside
-from facetrials.data.selection import NoSuchSessionsError, choose_sessions
-from facetrials.report.page import write_report
-from facetrials.report.result_files import earlier_options, replacing_results, write_results
-from facetrials.statistics.assemble import assemble
-from facetrials.statistics.results import Choice, Results
+from facetrials.data.recorded import recorded_dataset
+from facetrials.data.selection import Choice, NoSuchSessionsError, choose_sessions
+from facetrials.report.chapter import Chapter
+from facetrials.report.page import write_chapters
+from facetrials.report.result_files import earlier_options, replacing_results
+from facetrials.statistics.assemble import analyze_dataset
+from facetrials.statistics.results import Results
 from facetrials.study.errors import StudyError
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.progress import notice
@@ -47,22 +50,33 @@ def analyze(
         "distances": [str(Path(file).resolve()) for file in files],
         "all_splits": all_splits,
     }
-    wanted = _each_with_such_sessions(study, _experiments(study, experiment), asked)
-    options = dict.fromkeys((each.name for each in wanted), asked)
-    everything = list(wanted)
-    for name, earlier in earlier_options(study).items() if experiment else ():
-        if name not in options and name in study.experiment_names():
+    names, earlier = _experiments(study, experiment), earlier_options(study) if experiment else {}
+    wanted: list[Results] = []
+    options: dict[str, dict[str, Any]] = {}
+
+    def chapters() -> Iterator[Chapter]:
+        for results in _each_with_such_sessions(study, names, asked):
+            wanted.append(results)
+            options[results.name] = asked
+            yield _chapter(study, results, photographs)
+        for name in sorted(set(earlier).intersection(study.experiment_names()) - set(options)):
             try:
-                everything.append(_results(study, name, earlier))
-                options[name] = earlier
+                chapter = _chapter(study, _results(study, name, earlier[name]), photographs)
             except StudyError as error:
                 notice(f"The results of {name} are out of date, and are removed. {error}")
-    everything.sort(key=lambda each: each.name)
+            else:
+                options[name] = earlier[name]
+                yield chapter
+
     with replacing_results(study, options) as folder:
-        for each in everything:
-            write_results(each, folder / each.name)
-        write_report(everything, folder, photographs)
+        write_chapters(chapters(), folder)
     return wanted
+
+
+def _chapter(study: Study, results: Results, photographs: bool) -> Chapter:
+    dataset = results.dataset
+    neutral = neutral_ids(study, dataset.items, dataset.images)
+    return Chapter(results, study.image_file if photographs else None, neutral)
 
 
 def _experiments(study: Study, chosen: str | None) -> list[str]:
@@ -78,22 +92,22 @@ def _experiments(study: Study, chosen: str | None) -> list[str]:
 
 def _each_with_such_sessions(
     study: Study, names: list[str], options: dict[str, Any]
-) -> list[Results]:
-    results, lacking = [], []
+) -> Iterator[Results]:
+    lacking = []
     for name in names:
         try:
-            results.append(_results(study, name, options))
+            yield _results(study, name, options)
         except NoSuchSessionsError as error:
             lacking.append(str(error))
-    if not results:
+    if len(lacking) == len(names):
         raise StudyError(" ".join(lacking))
     for reason in lacking:
         notice(f"Left out: {reason}")
-    return results
 
 
 def _results(study: Study, name: str, options: dict[str, Any]) -> Results:
-    experiment, choice = ready(study, name), Choice(**options["choice"])
-    selection = choose_sessions(experiment, choice)
+    experiment = ready(study, name)
+    selection = choose_sessions(experiment, Choice(**options["choice"]))
     table = with_outside(current_distances(experiment), experiment, options["distances"])
-    return assemble(experiment, table, choice, selection, options["all_splits"])
+    dataset, settings = recorded_dataset(experiment, table, selection), experiment.settings.analysis
+    return analyze_dataset(dataset, all_splits=options["all_splits"], **settings.model_dump())

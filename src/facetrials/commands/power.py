@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from facetrials.commands.design import ready
 from facetrials.commands.distances import current_distances
 from facetrials.data.outside import with_outside
+from facetrials.data.recorded import recorded_dataset
 from facetrials.designs.experiment import Experiment
 from facetrials.simulation.observer import ACCURACY
 from facetrials.simulation.power import Assumptions, Power, power_curves
-from facetrials.statistics.bootstrap import MIN_IDENTITIES
+from facetrials.statistics.clusters import MIN_IDENTITIES
 from facetrials.statistics.item_design import ItemDesign
 from facetrials.study.errors import StudyError
 from facetrials.study.files import replacing_folder
@@ -32,9 +33,10 @@ def power(
 ) -> list[Power]:
     """For each pair of models, find how many observers give `target` power on the study's items.
 
-    Observers follow one model of the pair, as in `simulate`. A run succeeds if that model's r² is
-    the higher with p < .05. With `explained` under 1, observers also share preferences that no
-    model has. `models` defaults to the study's. Tables go to `analysis/power/<experiment>/`.
+    Observers follow one model of the pair, as in `simulate`. A run succeeds if that model explains
+    more beyond the right answer, with p < .05. With `explained` under 1, observers also share
+    preferences that no model has. `models` defaults to the study's. Tables go to
+    `analysis/power/<experiment>/`.
     """
     study = Study.open(study)
     limits = {
@@ -50,7 +52,7 @@ def power(
     given = Assumptions(accuracy, explained, runs, seed)
     found = [
         Power(name, given, target, power_curves(*_design(ready(study, name), named), given))
-        for name in study.experiment_names(experiment)
+        for name in study.runnable_names(experiment)
     ]
     for each in found:
         labels = vars(given) | {"source": "simulated"}
@@ -70,10 +72,10 @@ def _design(experiment: Experiment, named: list[str]) -> tuple[ItemDesign, list[
         )
     if others := [model for model in models if model not in table.matrices]:
         table = with_outside(current_distances(experiment, others), experiment)
-    design = ItemDesign(experiment, table, experiment.items)
-    if design.sample_identities < MIN_IDENTITIES:
+    design = ItemDesign.of(recorded_dataset(experiment, table))
+    if design.clusters.identities < MIN_IDENTITIES:
         raise StudyError(
-            f"The items of {experiment.name} have {design.sample_identities} sample identities. "
+            f"The items of {experiment.name} have {design.clusters.identities} sample identities. "
             f"Comparing models needs {MIN_IDENTITIES}: prepare more test faces, or add trials."
         )
     return design, models

@@ -2,13 +2,31 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from facetrials.data.load import SOURCES_BY_PREFERENCE, sessions_from
 from facetrials.designs.experiment import Experiment
-from facetrials.statistics.results import Choice, Selection
 from facetrials.study.distances import DistanceTable
 from facetrials.study.errors import StudyError, some
 from facetrials.study.sessions import Session, protocol_version
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which sessions to analyse. None leaves the choice to `choose_sessions`."""
+
+    source: str | None = None  # participant, rehearsal or simulated
+    protocol: str | None = None  # a version; "all" pools them
+    simulation: str | None = None  # the model that drove the simulated observers
+    visit: int | None = None  # 1 is each person's first session, 2 their first retest
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The sessions of one kind, before any exclusion."""
+
+    sessions: list[Session]
+    set_aside: list[str]  # sentences: which other sessions exist, and how to choose them
 
 
 class NoSuchSessionsError(StudyError):
@@ -25,7 +43,7 @@ def choose_sessions(experiment: Experiment, choice: Choice) -> Selection:
     _require_known_participants(experiment, sessions)
     set_aside = experiment.study.stray_sessions()
     if not sessions and choice == Choice():
-        return Selection([], None, [], None, 1, set_aside)
+        return Selection([], set_aside)
     command = f"facetrials analyze {experiment.name}"  # with the options applied so far
 
     def narrow(option: str, trait: Callable[[Session], str], asked: object, usual: str) -> str:
@@ -47,19 +65,15 @@ def choose_sessions(experiment: Experiment, choice: Choice) -> Selection:
     usual = next((source for source in SOURCES_BY_PREFERENCE if source in present), "")
     asked = choice.source or (choice.simulation and "simulated")
     source = narrow("source", lambda s: s.record.source, asked, usual)
-    simulation = None
     if source == "simulated" or choice.simulation:
         latest = max(sessions, key=lambda session: session.record.observer_number)
-        simulation = narrow(
-            "simulation", _simulated_model, choice.simulation, _simulated_model(latest)
-        )
+        narrow("simulation", _simulated_model, choice.simulation, _simulated_model(latest))
     first = min((session.record.retest for session in sessions), default=0)
-    visit = narrow("visit", lambda s: str(s.record.retest + 1), choice.visit, str(first + 1))
+    narrow("visit", lambda s: str(s.record.retest + 1), choice.visit, str(first + 1))
     if choice.protocol != "all":
         usual = _usual_protocol(experiment, sessions)
         narrow("protocol", lambda s: s.record.protocol, choice.protocol, usual)
-    protocols = sorted({session.record.protocol for session in sessions})
-    return Selection(sessions, source, protocols, simulation, int(visit), set_aside)
+    return Selection(sessions, set_aside)
 
 
 def require_joinable(

@@ -9,6 +9,8 @@ from facetrials.dataset import About, Components, Dataset
 from facetrials.judgement import FOIL, Judgement
 from facetrials.study.errors import StudyError, some
 
+MAX_LEVELS = 200
+MAX_FACTORS = 12
 _PAIR = ["image_a", "image_b"]
 
 
@@ -21,6 +23,7 @@ def make_dataset(
     images: pd.DataFrame | None = None,
     factors: Sequence[str] = (),
     chance: float | None = None,
+    levels: Mapping[str, Sequence[str]] | None = None,
     components: Mapping[str, Components] | None = None,
     phases: Mapping[str, float] | None = None,
     about: About | None = None,
@@ -43,7 +46,7 @@ def make_dataset(
         same–different task, `answer` is always one.
     chance
         The proportion that guessing gets right. By default it follows from the items.
-    components, phases, about
+    levels, components, phases, about
         As in `Dataset`.
 
     Returns
@@ -53,6 +56,8 @@ def make_dataset(
     """
     trials = _scored(_with_items(_with_sessions(trials.reset_index(drop=True))))
     factors = list(dict.fromkeys([factors] if isinstance(factors, str) else factors))
+    if len(factors) > MAX_FACTORS:
+        raise StudyError(f"There are {len(factors)} factors, and the limit is {MAX_FACTORS}.")
     main = trials[trials["practice"] == 0] if trials["practice"].any() else trials
     items = _items_of(main) if items is None else _keyed(items, "item", main)
     if observers is None:
@@ -63,6 +68,8 @@ def make_dataset(
         factors.append("answer")
     for factor in factors:
         trials[factor] = _levels(factor, trials, {"item": items, "session": observers})
+        if (count := trials[factor].nunique()) > MAX_LEVELS:
+            raise StudyError(f"The factor {factor} has {count} levels. The limit is {MAX_LEVELS}.")
         if factor in items:
             items[factor] = _text(items[factor])
         elif (level := _one_for_each_item(trials.loc[main.index], factor)) is not None:
@@ -77,6 +84,7 @@ def make_dataset(
         _wide(distances),
         tuple(factors),
         judgement.chance if chance is None else chance,
+        {factor: tuple(names) for factor, names in (levels or {}).items()},
         components or {},
         phases or {},
         about or About(),

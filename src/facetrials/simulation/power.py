@@ -7,12 +7,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from facetrials.simulation.driven_observer import Driven, driven_by
 from facetrials.simulation.observer import MISS_RATE, fit_observer
-from facetrials.statistics.bootstrap import groupings
+from facetrials.statistics.clusters import Clusters
 from facetrials.statistics.item_design import ItemDesign
 from facetrials.statistics.power import beats_rivals
-from facetrials.study.distances import Floats
+from facetrials.study.metrics import Floats
 from facetrials.study.parallel import parallel_map
 
 GROUP_SIZES = (2, 3, 4, 6, 8, 12, 16, 22, 30, 45, 65, 100, 150, 200)
@@ -73,14 +72,13 @@ class Power:
 
 
 def power_curves(design: ItemDesign, models: list[str], given: Assumptions) -> pd.DataFrame:
-    experiment, table = design.experiment, design.table
     simulation = _Simulation(
         models,
-        np.array([experiment.evidence(table, model) for model in models]),
-        [driven_by(model, experiment, table, given.accuracy) for model in models],
-        experiment.task.threshold,
-        groupings(design.people),
-        design.sample_identities,
+        design.evidence[[design.dataset.models.index(model) for model in models]],
+        design.truth,
+        design.judgement.threshold,
+        design.dataset.chance,
+        design.clusters,
         given,
     )
     size = max(1, _JOB_VALUES // len(design.items))
@@ -102,10 +100,10 @@ def power_curves(design: ItemDesign, models: list[str], given: Assumptions) -> p
 class _Simulation:
     models: list[str]
     evidence: Floats  # models × items
-    observers: list[Driven]  # of each model, as `simulate` makes them
+    truth: np.ndarray
     threshold: float | None
-    groupings: list[np.ndarray]
-    identities: int
+    chance: float
+    clusters: Clusters
     given: Assumptions
 
     def wins(self, job: tuple[int, int, int]) -> np.ndarray:
@@ -113,25 +111,26 @@ class _Simulation:
         true, first_run, runs = job
         # Seeded by name, so that a pair's figures do not depend on which other models are chosen.
         rng = np.random.default_rng([self.given.seed, first_run, *self.models[true].encode()])
-        p_target = self._p_target(self.observers[true], runs, rng)
-        hits, trials = np.zeros((2, runs, self.evidence.shape[1]))
+        p_target = self._p_target(self.evidence[true], runs, rng)
+        targets, trials = np.zeros((2, runs, self.evidence.shape[1]))
         wins = []
         for added in np.diff(GROUP_SIZES, prepend=0):  # each group extends the last: smooth curves
-            answers = rng.binomial(added, 1 - MISS_RATE, hits.shape)
-            hits, trials = hits + rng.binomial(answers, p_target), trials + answers
-            won = beats_rivals(self.evidence, true, hits, trials, self.groupings, self.identities)
+            answers = rng.binomial(added, 1 - MISS_RATE, targets.shape)
+            targets, trials = targets + rng.binomial(answers, p_target), trials + answers
+            won = beats_rivals(self.evidence, true, targets, trials, self.truth, self.clusters)
             wins.append(np.sum(won, axis=2))
         return np.transpose(wins, (2, 0, 1))
 
-    def _p_target(self, driven: Driven, runs: int, rng: np.random.Generator) -> Floats:
+    def _p_target(self, evidence: Floats, runs: int, rng: np.random.Generator) -> Floats:
         """What the model leaves unexplained is drawn anew in each run."""
-        given, truth = self.given, driven.truth
-        if given.explained == 1:
-            return driven.p_target
-        spread = driven.followed.std() * np.sqrt(1 / given.explained - 1)
+        given, truth = self.given, self.truth
+        spread = evidence.std() * np.sqrt(1 / given.explained - 1)
+        followed = rng.normal(evidence, spread, (runs if spread else 1, len(truth)))
         return np.array(
             [
-                fit_observer(x, truth, self.threshold, given.accuracy).p_target(x, truth)
-                for x in rng.normal(driven.followed, spread, (runs, len(truth)))
+                fit_observer(x, truth, self.threshold, given.accuracy, self.chance).p_target(
+                    x, truth
+                )
+                for x in followed
             ]
         )

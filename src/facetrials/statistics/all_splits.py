@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit
 
 from facetrials.statistics.logistic import MIN_ITEMS, fit_logistic
-from facetrials.study.distances import Floats
+from facetrials.study.metrics import Floats
 from facetrials.study.parallel import parallel_map
 
 _LANES = 128

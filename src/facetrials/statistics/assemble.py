@@ -1,25 +1,104 @@
-"""One experiment's results, from its sessions and its distance table."""
+"""`analyze_dataset`: every table of results, from a `Dataset`."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from facetrials.data.load import session_trials
-from facetrials.data.selection import require_joinable
-from facetrials.designs.experiment import Experiment
-from facetrials.statistics import caveats, components, model_accuracy, quality
-from facetrials.statistics.behaviour import Behaviour
+from facetrials.dataset import Dataset
+from facetrials.statistics import (
+    behaviour,
+    by_level,
+    caveats,
+    components,
+    error_consistency,
+    model_accuracy,
+    quality,
+    ratings,
+)
+from facetrials.statistics.answers import Answers
 from facetrials.statistics.columns import as_table
 from facetrials.statistics.conditions import condition_tests
+from facetrials.statistics.effects import Factorial
 from facetrials.statistics.exclusions import apply_exclusions
 from facetrials.statistics.item_design import ItemDesign
+from facetrials.statistics.means import share
 from facetrials.statistics.model_fits import ModelFits
 from facetrials.statistics.paper_tables import paper_layout
-from facetrials.statistics.results import Choice, Results, Selection, Summary
-from facetrials.statistics.split_half import SplitHalf, split_half
-from facetrials.study.distances import DistanceTable
+from facetrials.statistics.results import Results, Summary
+from facetrials.statistics.split_half import SplitHalf, split_counts
+from facetrials.statistics.verdict import verdict
+from facetrials.study.settings.analysis import AnalysisSettings
+from facetrials.study.settings.section import validate
+
+
+def analyze_dataset(dataset: Dataset, *, all_splits: bool = False, **settings: Any) -> Results:
+    """Compute all that these tables allow. No file is read or written.
+
+    Parameters
+    ----------
+    dataset
+        From `make_dataset`, or the `dataset` of earlier results.
+    all_splits
+        Whether to fit every split of the observers, however many there are.
+    **settings
+        Any of the keys under `[analysis]` in `experiment.toml`, such as `min_rt_ms=200`.
+
+    Returns
+    -------
+    Results
+        With a DataFrame for each table, and in `not_computed` the reason for any gap.
+    """
+    rules = validate(AnalysisSettings, settings, Path("analyze_dataset"))
+    design, everyone = ItemDesign.of(dataset, rules), Answers.of(dataset)
+    excluded, log = apply_exclusions(everyone, rules)
+    people = everyone.only(excluded[everyone.rows] == "")
+    kept = _Headline(design, people, all_splits)
+    unfiltered = _Headline(design, everyone) if len(log) else kept
+
+    evidence = pd.DataFrame(design.evidence.T, pd.Index(dataset.items["item"]), dataset.models)
+    models = _model_table(kept, evidence)
+    thresholds = models.set_index("model")["threshold"]
+    gives_target = {model: (evidence[model] > cut).to_numpy() for model, cut in thresholds.items()}
+    windows, best_windows = components.window_tables(kept.fits)
+    observers, items = quality.observer_table(everyone, log), behaviour.item_table(people)
+    included, factorial = (observers["excluded"] == "").to_numpy(), Factorial(design, people)
+    results = Results(
+        dataset=dataset,
+        settings=rules,
+        summary=_summary(kept, everyone, int((~included).sum()), models),
+        not_computed={},
+        notes=[],
+        trials=dataset.trials.assign(excluded=pd.array(excluded, dtype="str")),
+        evidence=evidence,
+        models=models,
+        comparisons=kept.fits.comparisons,
+        items=items,
+        disagreements=model_accuracy.disagreements(items, models, evidence, design.truth),
+        conditions=behaviour.condition_table(people),
+        condition_tests=condition_tests(design, people),
+        effects=factorial.tests(),
+        cell_means=factorial.means(),
+        cell_scores=factorial.scores(),
+        models_by_level=by_level.model_fits_by_level(design, people),
+        model_effects=by_level.model_effects(design, people, thresholds),
+        evidence_fits=ratings.evidence_fits(design, people),
+        roc=ratings.roc_table(people),
+        response_rates=behaviour.response_rates(people, gives_target),
+        learning=behaviour.learning_table(people),
+        blocks=behaviour.block_table(people),
+        windows=windows,
+        best_windows=best_windows,
+        observers=observers,
+        exclusions=log,
+        with_and_without=_with_and_without(kept, unfiltered),
+        timing=quality.timing_table(everyone.only(included[everyone.observer])),
+        accuracy_table=paper_layout(models, "accuracy"),
+        r2_table=paper_layout(models, "r2", with_p=True),
+    )
+    return caveats.explained(results)
 
 
 @dataclass(frozen=True)
@@ -27,128 +106,90 @@ class _Headline:
     """What is computed both with the exclusions and without."""
 
     design: ItemDesign
-    people: Behaviour
+    people: Answers
     all_splits: bool = False
 
     @cached_property
-    def fits(self) -> ModelFits:
-        counts = self.people.by_item
-        return ModelFits.of(self.design, counts["targets"], counts["answered"])
+    def overall(self) -> dict[str, float]:
+        return behaviour.performance(self.people.by_observer())
 
     @cached_property
     def halves(self) -> SplitHalf:
-        answers, settings = self.people.matrix("targets"), self.design.experiment.settings.analysis
-        if len(answers) < 2:
-            return SplitHalf(np.nan, np.nan, 0, False, 0, len(answers))
-        return split_half(answers, self.all_splits, settings.sampled_splits, settings.seed)
+        targets, answered = (self.people.counts(tally) for tally in ("targets", "answered"))
+        truth, settings = self.design.truth, self.design.settings
+        samples, seed = settings.sampled_splits, settings.seed
+        return split_counts(targets, answered, truth, samples, seed, self.all_splits)
+
+    @cached_property
+    def fits(self) -> ModelFits:
+        counts, ceilings = self.people.by_item, (self.halves.ceiling, self.halves.ceiling_beyond)
+        return ModelFits.of(self.design, counts["targets"], counts["answered"], *ceilings)
 
     def values(self) -> dict[tuple[str, str], float]:
-        overall, fits = self.people.overall, self.fits.fits.reindex(columns=["r2", "p"])
-        general = {m: overall[m] for m in ("observers", "trials", "accuracy", "d_prime", "rt_ms")}
-        general |= {"split_half_r2": self.halves.r2, "ceiling": self.halves.ceiling}
+        halves, measures = self.halves, ("observers", "trials", "accuracy", "d_prime", "rt_ms")
+        general = {measure: self.overall[measure] for measure in measures} | {
+            "split_half_r2": halves.r2,
+            "ceiling": halves.ceiling,
+            "ceiling_beyond": halves.ceiling_beyond,
+        }
+        fits = self.fits.lines.join(self.fits.tests).reindex(columns=["r2", "r2_beyond", "p"])
         return {(measure, ""): value for measure, value in general.items()} | {
             (measure, model): value for measure in fits for model, value in fits[measure].items()
         }
 
 
-def assemble(
-    experiment: Experiment,
-    table: DistanceTable,
-    choice: Choice,
-    selection: Selection,
-    all_splits: bool = False,
-) -> Results:
-    sessions, items = selection.sessions, experiment.items
-    require_joinable(sessions, experiment, table)
-    trials, log = apply_exclusions(sessions, session_trials(sessions), experiment.settings.analysis)
-    main, names = trials[trials["practice"] == 0], [session.folder.name for session in sessions]
-    everyone = Behaviour(experiment, names, main)
-    people = Behaviour(experiment, names, main[main["excluded"] == ""])
-    design = ItemDesign(experiment, table, items)
-    kept = _Headline(design, people, all_splits)
-    unfiltered = _Headline(design, everyone) if len(log) else kept
-
-    evidence = pd.DataFrame(
-        {model: design.evidence(matrix) for model, matrix in table.matrices.items()},
-        index=pd.Index(items["item"]),
-    )
-    models = _model_table(kept, evidence)
-    thresholds = models.set_index("model")["threshold"]
-    gives_target = {model: (evidence[model] > cut).to_numpy() for model, cut in thresholds.items()}
-    windows, best_windows = components.window_tables(kept.fits, kept.halves.ceiling)
-    observers, item_table = quality.observer_table(sessions, everyone, log), people.items()
-    included = observers.loc[observers["excluded"] == "", "session"]
-    truth = experiment.task.target_is_correct(items)
-    results = Results(
-        experiment=experiment,
-        choice=choice,
-        selection=selection,
-        summary=_summary(kept, everyone, len(observers) - len(included), models),
-        not_computed={},
-        notes=[],
-        trials=trials,
-        evidence=evidence,
-        models=models,
-        comparisons=kept.fits.comparisons(),
-        items=item_table,
-        disagreements=model_accuracy.disagreements(item_table, models, evidence, truth),
-        conditions=people.conditions(),
-        condition_tests=condition_tests(design, people.matrix("right")),
-        response_rates=people.response_rates(gives_target),
-        learning=people.learning(),
-        blocks=people.blocks(),
-        windows=windows,
-        best_windows=best_windows,
-        observers=observers,
-        exclusions=log,
-        with_and_without=_with_and_without(kept, unfiltered),
-        timing=quality.timing_table(sessions, main[main["session"].isin(included)]),
-        accuracy_table=paper_layout(models, "accuracy"),
-        r2_table=paper_layout(models, "r2", with_p=True),
-    )
-    return caveats.explained(results)
-
-
 def _model_table(kept: _Headline, evidence: pd.DataFrame) -> pd.DataFrame:
-    design, people_right = kept.design, kept.people.matrix("right")
-    truth = design.experiment.task.target_is_correct(design.items)
-    rows = {}
-    for model, values in evidence.items():
-        row = model_accuracy.model_accuracy(design, values.to_numpy())
-        right = (values.to_numpy() > row["threshold"]) == truth
-        rows[model] = {"model": model} | row | model_accuracy.error_consistency(people_right, right)
-    parts = [pd.DataFrame.from_dict(rows, orient="index"), kept.fits.fits, kept.fits.intervals()]
-    table = as_table("models", pd.concat(parts, axis=1))
-    ceiling = kept.halves.ceiling
+    design, fits, rows = kept.design, kept.fits, {}
+    for model, column in evidence.items():
+        values = column.to_numpy()
+        threshold = error_consistency.matched_threshold(design, kept.people, values)
+        right = (values > threshold) == design.truth
+        rows[model] = (
+            {"model": model, "threshold_kappa": threshold}
+            | model_accuracy.model_accuracy(design, values)
+            | error_consistency.with_model(fits.design, kept.people, right)
+        )
+    parts = [fits.lines, fits.tests, fits.intervals(), fits.standings()]
+    table = as_table("models", pd.concat([pd.DataFrame.from_dict(rows, "index"), *parts], axis=1))
     return table.assign(
-        ceiling=ceiling,
-        share_of_ceiling=table["r2"] / (ceiling or np.nan),
-        r2_all_components=table["model"].map(components.r2_with_all_components(kept.fits)),
-        observers=kept.people.overall["observers"],
+        ceiling=fits.ceiling,
+        ceiling_beyond=fits.ceiling_beyond,
+        r2_all_components=table["model"].map(components.r2_with_all_components(fits)).astype(float),
+        observers=kept.overall["observers"],
     )
 
 
-def _summary(kept: _Headline, everyone: Behaviour, excluded: int, models: pd.DataFrame) -> Summary:
-    overall, halves = kept.people.overall, kept.halves
-    forwards = models[models["slope"] > 0].set_index("model")["r2"]
+def _summary(kept: _Headline, everyone: Answers, excluded: int, models: pd.DataFrame) -> Summary:
+    overall, halves, design = kept.overall, kept.halves, kept.fits.design
+    leaders = models[models["tied"] == 1].sort_values("r_beyond", ascending=False, kind="stable")
     return Summary(
         observers=int(overall["observers"]),
         observers_excluded=excluded,
         trials=int(overall["trials"]),
-        trials_excluded=int(everyone.overall["trials"] - overall["trials"]),
+        trials_excluded=int(everyone.tallies["answered"].sum() - overall["trials"]),
         miss_share=overall["miss_share"],
+        chance=design.dataset.chance,
         accuracy=overall["accuracy"],
         accuracy_low=overall["accuracy_low"],
         accuracy_high=overall["accuracy_high"],
+        accuracy_of_trials=float(share(kept.people.tallies["right"].sum(), overall["trials"])),
         d_prime=overall["d_prime"],
         rt_ms=overall["rt_ms"],
+        rt_median_ms=behaviour.median_rt_ms(kept.people),
         split_half_r2=halves.r2,
         split_half_se=halves.se,
+        split_half_r=halves.r,
+        split_half_r_beyond=halves.r_beyond,
         splits=halves.splits,
         splits_exact=halves.exact,
         ceiling=halves.ceiling,
-        kappa=model_accuracy.consistency_between_people(kept.people.matrix("right")),
-        best_model=forwards.idxmax() if len(forwards) else None,
+        ceiling_beyond=halves.ceiling_beyond,
+        **kept.fits.ceiling_intervals(),
+        r2_answer=kept.fits.r2_answer,
+        kappa=error_consistency.between_people(kept.people, design.rng("pairs")),
+        best_model=next(iter(leaders["model"]), None),
+        tied_models=tuple(leaders["model"]),
+        verdict=verdict(models, kept.fits.possible and design.cells.count > design.answers.count),
     )
 
 

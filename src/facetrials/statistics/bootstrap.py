@@ -1,72 +1,119 @@
-"""Intervals for r², and for differences of r², by drawing face identities with replacement.
+"""Intervals for r², its ceiling and their ratio, by drawing face identities with replacement.
 
-An item belongs to its sample's identity, and also to its foil's. So there is one bootstrap for
-each role, and one over single items. The roles' variances are added, and that of single items,
-which each of them includes, is counted once (two-way clustering).
+There is one bootstrap for each of `Clusters.groupings`. Each statistic is a function of sums over
+items, with the fitted curve held as it is: fitting it again changes r only to second order.
 """
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from facetrials.statistics.logistic import fit_logistic
-from facetrials.statistics.means import Estimate, student
-from facetrials.study.distances import Floats
+from facetrials.statistics.clusters import Clusters, fisher_z, membership
+from facetrials.statistics.means import Estimate, share, student
+from facetrials.study.metrics import Floats
 
-MIN_IDENTITIES = 5
-_ALMOST_ONE = 1 - 1e-9
-
-
-def groupings(people: np.ndarray) -> list[np.ndarray]:
-    """From roles × items: the items' groups in each bootstrap, numbered from 0. Items come last."""
-    roles = {tuple(role) for role in people.tolist()}  # a match repeats its sample's identity
-    by_role = [np.unique(role, return_inverse=True)[1] for role in sorted(roles)]
-    return [*by_role, np.arange(people.shape[1])]
+_MOST_GROUPS = 1000  # beyond this, groups are merged at random, which leaves the variance as it is
+_JOB_RESAMPLES = 1000
 
 
-def resampled_r(
-    evidence: Floats, hits: Floats, trials: Floats, job: tuple[np.ndarray, int, int]
-) -> Floats:
-    """Models × resamples of r, signed as its slope. A job is a grouping, a count and a seed."""
-    groups, count, seed = job
-    size = groups.max() + 1
-    draws = np.random.default_rng(seed).multinomial(size, np.full(size, 1 / size), count)
-    copies = draws.astype(float)[:, groups]
-    fits = [fit_logistic(x, hits, trials, copies) for x in evidence]
-    return np.array([np.copysign(np.sqrt(fit.r2), fit.slope) for fit in fits])
+@dataclass(frozen=True)
+class Bootstrap:
+    """Resampled values have groupings × resamples as their last axes."""
+
+    clusters: Clusters
+    count: int
+    seed: int
+
+    @classmethod
+    def of(cls, clusters: Clusters, count: int, rng: np.random.Generator) -> Self:
+        return cls(clusters, count, int(rng.integers(2**63)))
+
+    def sums(self, values: Floats) -> Floats:
+        """Over the items, on the last axis, of each resample. Every call has the same resamples."""
+        rows, rng = values.reshape(-1, values.shape[-1]).T, np.random.default_rng(self.seed)
+        parts = []
+        for groups in self.clusters.groupings:
+            merged = rng.permutation(groups.max() + 1)[groups] % _MOST_GROUPS
+            totals = membership(merged) @ rows
+            equal = np.full(len(totals), 1 / len(totals))
+            for start in range(0, self.count, _JOB_RESAMPLES):
+                size = min(_JOB_RESAMPLES, self.count - start)
+                parts.append(rng.multinomial(len(totals), equal, size) @ totals)
+        return np.vstack(parts).T.reshape(*values.shape[:-1], -1, self.count)
+
+    def estimate(self, value: float, resampled: Floats) -> Estimate:
+        """Student's interval and test, with the sample identities less 1 as its df."""
+        variances = np.ma.masked_invalid(resampled).var(axis=-1).filled(np.nan)
+        error = float(np.sqrt(self.clusters.joined(variances)))
+        return student(value, error, self.clusters.identities - 1)
 
 
-def r2_interval(r: float, resampled: Floats, identities: int) -> tuple[float, float]:
-    """From groupings × resamples of r. The interval is even about r in Fisher's z."""
-    z, each = (np.arctanh(np.multiply(values, _ALMOST_ONE)) for values in (r, resampled))
-    estimate = student(float(z), _standard_error(each, identities), identities - 1)
-    low, high = np.tanh([estimate.low, estimate.high])
-    return (0.0 if low < 0 < high else min(low**2, high**2)), max(low**2, high**2)
+@dataclass(frozen=True)
+class ResampledFits:
+    """Models' correlations with the observed rates, and the ceiling, in the same resamples."""
 
+    bootstrap: Bootstrap
+    r: Floats  # models
+    r_resampled: Floats
+    ceiling: float
+    unexplainable: Floats  # 1 − ceiling, resampled
 
-def r2_difference(difference: float, first: Floats, second: Floats, identities: int) -> Estimate:
-    """From two models' r in the same groupings × resamples."""
-    return student(difference, _standard_error(first**2 - second**2, identities), identities - 1)
+    @classmethod
+    def of(
+        cls,
+        bootstrap: Bootstrap,
+        predicted: Floats,
+        observed: Floats,
+        noise: Floats,
+        ceiling: float,
+    ) -> Self:
+        """From centred vectors of length 1. `noise` goes as each rate's error variance."""
+        common = [np.ones_like(observed), observed, observed**2, noise / noise.sum()]
+        own = [predicted, predicted**2, predicted * observed]
+        sums = bootstrap.sums(np.vstack([*common, *own]))
+        (n, y, yy, error), (x, xx, xy) = sums[:4], sums[4:].reshape(3, -1, *sums.shape[1:])
+        spread_x, spread_y = (xx - x * x / n).clip(min=0), (yy - y * y / n).clip(min=0)
+        r = np.nan_to_num(share(xy - x * y / n, np.sqrt(spread_x * spread_y))).clip(-1, 1)
+        unexplainable = (1 - ceiling) * share(error, spread_y)
+        return cls(bootstrap, (predicted @ observed).clip(-1, 1), r, ceiling, unexplainable)
 
+    def r2(self, model: int) -> Estimate:
+        """The interval is even about r in Fisher's z."""
+        z = self.bootstrap.estimate(
+            float(fisher_z(self.r[model])), fisher_z(self.r_resampled[model])
+        )
+        low, high = np.tanh([z.low, z.high])
+        least = 0.0 if low < 0 < high else min(low**2, high**2)
+        return Estimate(self.r[model] ** 2, least, max(low**2, high**2))
 
-def clustered_error(influence: Floats, groupings: list[np.ndarray], identities: int) -> Floats:
-    """What the bootstrap gives to first order, from each item's share in an estimate's error."""
-    sums = [_group_sums(influence, groups) for groups in groupings]
-    return _two_way_error(np.array([(each**2).sum(axis=-1) for each in sums]), identities)
+    def difference(self, first: int, second: int) -> Estimate:
+        """In r², where a model that runs the wrong way counts as negative."""
 
+        def lead(r: Floats) -> Floats:
+            return r[first] * np.abs(r[first]) - r[second] * np.abs(r[second])
 
-def _group_sums(values: Floats, groups: np.ndarray) -> Floats:
-    order = np.argsort(groups, kind="stable")
-    starts = np.searchsorted(groups[order], np.arange(groups.max() + 1))
-    return values if len(starts) == len(groups) else np.add.reduceat(values[..., order], starts, -1)
+        return self.bootstrap.estimate(float(lead(self.r)), lead(self.r_resampled))
 
+    def ceiling_interval(self) -> Estimate:
+        """Even about the logarithm of 1 − ceiling."""
+        if not self.ceiling < 1:
+            return Estimate(self.ceiling)
+        logged = self.bootstrap.estimate(np.log(1 - self.ceiling), np.log(self.unexplainable))
+        low, high = 1 - np.exp([logged.high, logged.low])
+        return Estimate(self.ceiling, low, high).between(0, 1)
 
-def _two_way_error(variances: Floats, identities: int) -> Floats:
-    """A standard error from the variance under each grouping, along the first axis."""
-    by_role = variances[:-1] * identities / (identities - 1)  # as n − 1 does for a variance
-    by_item = variances[-1]
-    together = by_item + (by_role - by_item).clip(min=0).sum(axis=0)
-    return np.sqrt(np.maximum(together, by_role.max(axis=0)))
-
-
-def _standard_error(resampled: Floats, identities: int) -> float:
-    variances = np.ma.masked_invalid(resampled).var(axis=1).filled(np.nan)
-    return float(_two_way_error(variances, identities))
+    def share_of_ceiling(self, model: int) -> Estimate:
+        """There is none where the ceiling may be 0. The interval is by the delta method."""
+        ceiling = self.ceiling_interval()
+        if not (ceiling.low > 0 or ceiling.value == 1):
+            return Estimate(np.nan)
+        r2 = self.r2(model)
+        ratio = r2.value / self.ceiling
+        gap = self.r_resampled[model] ** 2 - ratio * (1 - self.unexplainable)
+        linear = self.bootstrap.estimate(r2.value, gap)
+        # The margins keep the skew of r²'s own interval, and are scaled by what the ceiling adds.
+        alone = self.bootstrap.estimate(r2.value, self.r_resampled[model] ** 2)
+        scale = share(linear.high - linear.low, alone.high - alone.low) / self.ceiling
+        low, high = ratio + scale * (np.array([r2.low, r2.high]) - r2.value)
+        return Estimate(ratio, low, high).between(0, np.inf)

@@ -1,12 +1,13 @@
 """What a reader must be told: which figures could not be computed and why, and what to heed."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from facetrials.statistics.bootstrap import MIN_IDENTITIES
+from facetrials.statistics.clusters import MIN_IDENTITIES
+from facetrials.statistics.conditions import MAX_COMPARED_LEVELS
+from facetrials.statistics.effects import MAX_CELLS
 from facetrials.statistics.results import Results
 from facetrials.statistics.verdict import ALPHA
 from facetrials.study.errors import some
@@ -19,24 +20,45 @@ def explained(results: Results) -> Results:
 
 
 def _gaps(results: Results) -> Iterator[tuple[str, str]]:
-    summary, models = results.summary, results.models
-    if not summary.observers:
-        yield "people", f"{_why_nobody(results)} Only the models' own accuracy can be given."
+    if not results.summary.observers:
+        alone = " Only the models' own accuracy can be given." * bool(len(results.models))
+        yield "people", _why_nobody(results) + alone
         return
+    yield from _gaps_in_behaviour(results)
+    if len(results.models):
+        yield from _gaps_in_fits(results)
+    elif results.dataset.judgement.image_columns:
+        yield "models", "No model is tested, since there are no distances between the images."
+    else:
+        yield "models", "No model is tested, since the trials do not name their images."
+
+
+def _gaps_in_behaviour(results: Results) -> Iterator[tuple[str, str]]:
+    summary, dataset = results.summary, results.dataset
     if summary.observers == 1:
         yield (
             "split_half",
             "With one observer there is no split-half consistency, no noise ceiling, and no "
             "interval or test over observers. Each item's rate is 0 or 1, which keeps r² low.",
         )
-    elif np.isnan(summary.split_half_r2):
+    elif np.isnan(summary.split_half_r):
         yield (
             "split_half",
             "There is no split-half consistency or noise ceiling: the observers have too few "
             "items in common, or answer them all alike.",
         )
+    elif np.isnan(summary.ceiling):
+        yield "split_half", "There is no noise ceiling: the observers contradict each other."
+    if np.isnan(summary.d_prime):
+        known = dataset.judgement.same_different or dataset.judgement.image_columns
+        reason = "nobody answered both kinds of trial" if known else "the kind of task is not known"
+        yield "d_prime", f"There is no d′, since {reason}."
+    if np.isnan(summary.rt_ms):
+        yield "rt", "No response times were recorded."
     if results.learning.empty:
-        yield "learning", "There is no learning test: nobody answered in both halves of a session."
+        ordered = "trial" in dataset.trials
+        reason = "nobody answered in both halves of a session" if ordered else "no order is known"
+        yield "learning", f"There is no learning test: {reason}."
     tests = results.condition_tests
     if (tests["p"].isna() & tests["p_paired"].notna()).any():
         yield (
@@ -44,6 +66,28 @@ def _gaps(results: Results) -> Iterator[tuple[str, str]]:
             "Conditions are compared for these very photographs only: a test over faces needs "
             f"{MIN_IDENTITIES} sample identities, and several answered items of the same kind.",
         )
+    levels = results.conditions.query("factor not in ('overall', 'answer')")[
+        "factor"
+    ].value_counts()
+    if len(many := levels.index[levels > MAX_COMPARED_LEVELS]):
+        yield (
+            "levels",
+            f"The levels of {some(many)} are not compared in pairs or fitted one by one, since "
+            f"there are over {MAX_COMPARED_LEVELS}.",
+        )
+    possible = 2 ** int((levels > 1).sum()) - 1
+    tested = (results.effects["measure"] == "accuracy").sum()
+    if summary.observers > 1 and tested < possible:
+        yield (
+            "effects",
+            f"{possible - tested} of the {possible} main effects and interactions are not tested. "
+            f"One needs at most {MAX_CELLS} cells, and observers who have a score in each and "
+            "differ in their scores.",
+        )
+
+
+def _gaps_in_fits(results: Results) -> Iterator[tuple[str, str]]:
+    models, settings = results.models, results.settings
     if models["r2"].isna().all():
         yield (
             "r2",
@@ -63,11 +107,9 @@ def _gaps(results: Results) -> Iterator[tuple[str, str]]:
             "There are no intervals for r², comparisons of models or cross-validated windows: "
             f"they need answered items with at least {MIN_IDENTITIES} sample identities.",
         )
-    settings = results.experiment.settings.analysis
-    if results.best_windows.empty:
-        reason = "no PCA model is chosen" if settings.windows else "[analysis] windows is false"
-        yield "windows", f"There is no moving window, since {reason}."
-    elif results.best_windows["p"].isna().all():
+    if results.dataset.components and not settings.windows:
+        yield "windows", "There is no moving window, since [analysis] windows is false."
+    elif len(results.best_windows) and results.best_windows["p"].isna().all():
         reason = (
             "there are too few items, or too few people with the same group and photographs"
             if settings.window_permutations
@@ -77,7 +119,7 @@ def _gaps(results: Results) -> Iterator[tuple[str, str]]:
 
 
 def _why_nobody(results: Results) -> str:
-    if not results.selection.sessions:
+    if results.observers.empty:
         return f"{results.name} has no sessions yet."
     if results.exclusions.empty:
         return "No main trial has been answered."
@@ -89,29 +131,43 @@ def _why_nobody(results: Results) -> str:
 
 
 def _notes(results: Results) -> Iterator[str]:
-    selection, summary, models = results.selection, results.summary, results.models
-    yield from selection.set_aside
-    if len(selection.protocols) > 1:
-        yield f"As asked, sessions with different settings are pooled: {some(selection.protocols)}."
-    if selection.visit > 1:
-        yield f"These sessions are retests: each observer's visit {selection.visit}."
-    ids = Counter(session.record.participant.casefold() for session in selection.sessions)
-    if twice := [name for name, count in ids.items() if count > 1]:
+    dataset, summary, models = results.dataset, results.summary, results.models
+    about = dataset.about
+    yield from about.notes
+    if len(about.protocols) > 1:
+        yield f"As asked, sessions with different settings are pooled: {some(about.protocols)}."
+    if about.visit > 1:
+        yield f"These sessions are retests: each observer's visit {about.visit}."
+    ids = dataset.observers["participant"].str.casefold()
+    if len(twice := ids[ids.duplicated()].unique()):
         yield f"Several sessions have the id {some(twice)}. Each is counted as another observer."
     if summary.observers and not results.exclusions.empty:
         yield (
-            f"Excluded: {summary.observers_excluded} of {len(selection.sessions)} session(s), and "
+            f"Excluded: {summary.observers_excluded} of {len(ids)} session(s), and "
             f"{summary.trials_excluded} answer(s) in all. exclusions.csv says why."
         )
+    answered = results.trials[(results.trials["practice"] == 0) & results.trials["correct"].notna()]
+    if (again := answered.duplicated(["session", "item"])).any():
+        yield (
+            f"{answered.loc[again, 'session'].nunique()} observer(s) answered some items more than "
+            "once. Every answer counts, and each of them is still one observer."
+        )
+    if not (summary.observers and len(models)):
+        return
     if 1 < summary.observers < FEW_OBSERVERS:
         yield f"With only {summary.observers} observers, r² is low and its ceiling is uncertain."
-    if summary.observers and (unanswered := int((results.items["answered"] == 0).sum())):
+    if unanswered := int((results.items["answered"] == 0).sum()):
         yield f"{unanswered} item(s) have no answer, and are left out of every r²."
-    if len(backwards := models.loc[(models["slope"] < 0) & (models["p_holm"] < ALPHA), "model"]):
+    if len(backwards := models.loc[(models["r_beyond"] < 0) & (models["p_holm"] < ALPHA), "model"]):
         yield f"People do the opposite of what {some(backwards)} predicts: its slope is negative."
-    if len(robust := models.loc[models["p_method"] == "jackknife", "model"]):
+    if (dataset.images["identity"] == "").any():
         yield (
-            f"The p-value of {some(robust, 3)} is from a jackknife over identities, which is more "
-            "cautious. Relabelling needs distances for every sample and test image, and enough "
-            "people with the same group and photographs."
+            "It is not known who is in each image. Tests over faces take two images to show "
+            "different people unless an item says that they are the same."
+        )
+    elif len(robust := models.loc[models["p_method"] == "jackknife", "model"]):
+        yield (
+            f"The p-value of {some(robust, 3)} is from a jackknife over identities. Relabelling "
+            "needs distances for every sample and test image, and enough people with the same "
+            "group and photographs."
         )

@@ -1,7 +1,7 @@
 """The columns of each table of results, in order, and what they mean.
 
-Intervals are 95%. A rate is the proportion of the task's target response: "correct" in
-match-to-sample, "different" in same–different.
+Intervals are 95%. A rate is the proportion of the target response: "different" in a same–different
+task, and "correct" in any other.
 """
 
 from typing import Any
@@ -10,7 +10,7 @@ import pandas as pd
 
 _MODEL = {"model": "The image model."}
 _LEVEL = {
-    "factor": "The item column that trials are grouped by, or `overall`.",
+    "factor": "The factor that trials are grouped by, or `overall`.",
     "level": "Its value, or `all`.",
 }
 _SESSION = {
@@ -28,12 +28,23 @@ def _interval(name: str, over: str) -> dict[str, str]:
 
 _OVER_OBSERVERS = "by Student's t over observers"
 _OVER_IDENTITIES = "by a bootstrap over face identities"
+_BY_JACKKNIFE = "by a jackknife over face identities"
+_D_PRIME = "z(hits) − z(false alarms), over √2 for a choice of two; from accuracy for more"
+_BEYOND = {
+    "r_beyond": "As `r2_beyond`, unsquared. If negative, people do the opposite of the model.",
+    **_interval("r_beyond", _BY_JACKKNIFE),
+    "r2_beyond": "r² beyond the right answer, with an intercept for each. It ranks the models.",
+    "p_beyond": "Would `r_beyond` hold for other faces in these conditions? By that jackknife.",
+    "ceiling_beyond": "The `r2_beyond` that the true model could expect with this many observers.",
+}
+_MEASURE = {"measure": "accuracy, d_prime, or rt_correct_ms: the mean RT of right answers."}
+_EFFECT = {**_MEASURE, "effect": "A factor, or an interaction of factors joined by ×."}
 _PERFORMANCE = {
     "observers": "Observers with an answered trial here.",
     "trials": "Answered trials.",
     "accuracy": "Proportion correct: the mean over observers.",
     **_interval("accuracy", _OVER_OBSERVERS),
-    "d_prime": "z(hits) − z(false alarms), with rates as (k + 0.5)/(n + 1): mean over observers.",
+    "d_prime": f"{_D_PRIME}: the mean over observers.",
     **_interval("d_prime", _OVER_OBSERVERS),
     "rt_ms": "Response time of answered trials: the mean of the observers' means.",
     **_interval("rt_ms", _OVER_OBSERVERS),
@@ -45,20 +56,33 @@ COLUMNS: dict[str, dict[str, str]] = {
         **_MODEL,
         "accuracy": "Proportion of items that the model gets right, at `threshold`.",
         "r2": "Squared correlation of the items' observed rates and a logistic fit to evidence.",
-        "p": "The larger of `p_within` and the textbook p-value of `r2`: a model must pass both.",
-        "p_within": "How often unrelated evidence, alike in each design cell, reaches this `r2`.",
+        "p": "The larger of `p_within` and the textbook p of `r_beyond`; 1 if their signs differ.",
+        "p_within": "How often unrelated evidence gives an `r_within` this far from 0.",
         "p_holm": "`p`, corrected by Holm's method for the number of models.",
         "p_method": "Of `p_within`: `relabelling`, or `jackknife` if only the items' pairs exist.",
         **_interval("r2", _OVER_IDENTITIES),
         "r2_chance": "Mean `r2` with identities relabelled: what the design's cells alone give.",
         "r_within": "Correlation of evidence and rates within design cells, as `p_within` tests.",
         "ceiling": "The r² that the true model could expect with this many observers.",
-        "share_of_ceiling": "`r2` divided by `ceiling`.",
+        "share_of_ceiling": "`r2` divided by `ceiling`, unless that may be 0.",
+        **_interval("share_of_ceiling", _OVER_IDENTITIES),
+        **_BEYOND,
+        **_interval("r2_beyond", _OVER_IDENTITIES),
+        "r2_beyond_chance": "Mean `r2_beyond` with identities relabelled.",
+        "slope_beyond": "The slope of the fit that has an intercept for each right answer.",
+        "p_beyond_holm": "`p_beyond`, corrected by Holm's method for the number of models.",
+        "share_beyond": "`r2_beyond` divided by `ceiling_beyond`, unless that may be 0.",
+        **_interval("share_beyond", _OVER_IDENTITIES),
+        "behind": "The best model's `r2_beyond` less this one's.",
+        **_interval("behind", _OVER_IDENTITIES),
+        "p_behind": "Its p-value, corrected by Holm's method for the number of rivals.",
+        "tied": "1 for the best model and for any that is not reliably behind it, else 0.",
         "intercept": "Of the fit: rate = 1 / (1 + exp(−intercept − slope × evidence)).",
         "slope": "Of the fit. If negative, people do the opposite of what the model predicts.",
         "r2_all_components": "For a PCA model, `r2` with the first components kept too.",
         "kappa": "Cohen's κ between the model's errors and an observer's: mean over observers.",
-        **_interval("kappa", _OVER_OBSERVERS),
+        **_interval("kappa", "over both observers and face identities"),
+        "threshold_kappa": "The threshold for `kappa`. If free, it gives people's overall rate.",
         "threshold": "Evidence above this gives the target response. If free: the most accurate.",
         "d_prime": "The model's d′ at `threshold`, where that is free.",
         "accuracy_cv": "Accuracy on each sample identity, at the threshold best for the others.",
@@ -71,9 +95,9 @@ COLUMNS: dict[str, dict[str, str]] = {
         "relabellings": "How many are behind `p_within`: the setting, or 40 a model if more.",
     },
     "comparisons": {
-        "model_a": "The model with the higher r².",
+        "model_a": "The model with the higher `r_beyond`.",
         "model_b": "The other model.",
-        "difference": "r² of `model_a` less that of `model_b`.",
+        "difference": "`r2_beyond` of `model_a` less that of `model_b`, each signed as its slope.",
         **_interval("difference", _OVER_IDENTITIES),
         "p": "Two-sided p-value of the difference, from the same bootstrap.",
         "p_holm": "`p`, corrected by Holm's method for the number of pairs.",
@@ -98,7 +122,7 @@ COLUMNS: dict[str, dict[str, str]] = {
     },
     "conditions": {**_LEVEL, **_PERFORMANCE},
     "condition_tests": {
-        "factor": "The item column whose levels are compared.",
+        "factor": "The factor whose levels are compared.",
         "level_a": "One level.",
         "level_b": "The other.",
         "difference": "Accuracy in `level_a` less that in `level_b`: mean over observers.",
@@ -107,10 +131,73 @@ COLUMNS: dict[str, dict[str, str]] = {
         "df": "Its degrees of freedom: the fewer of observers and sample identities, less 1.",
         "p": "Its two-sided p-value: would the levels differ with other observers and other faces?",
         "p_holm": "`p`, corrected by Holm's method within the factor.",
-        "t_paired": "The paired t statistic over observers alone.",
+        "t_paired": "The t statistic over observers alone: paired, or Welch's between groups.",
         "df_paired": "Its degrees of freedom.",
         "p_paired": "Its two-sided p-value, which speaks of these very photographs only.",
         "p_paired_holm": "`p_paired`, corrected by Holm's method within the factor.",
+    },
+    "effects": {
+        **_EFFECT,
+        "observers": "Observers with a score in every cell.",
+        "cells": "The factors within observers in whose cells each observer was scored.",
+        "F": "The F statistic over observers, with sequential sums of squares as in R's aov.",
+        "df1": "Its numerator's degrees of freedom.",
+        "df2": "Its denominator's.",
+        "p": "Its p-value, which speaks of these very photographs only.",
+        "epsilon": "Greenhouse and Geisser's ε, which is 1 if sphericity holds.",
+        "p_gg": "`p`, with both degrees of freedom multiplied by `epsilon`.",
+        "eta2_partial": "Partial η²: the effect's sum of squares, over that plus its error's.",
+        **_interval("eta2_partial", "from the noncentral F"),
+        "F_faces": "`F`, with the variance that the choice of faces adds to its denominator.",
+        "df2_faces": "That denominator's degrees of freedom. The numerator has `epsilon` × `df1`.",
+        "p_faces": "Its p-value: would the effect hold with other observers and other faces?",
+    },
+    "cell_means": {  # followed by a column for each factor, empty if it is averaged over
+        **_EFFECT,
+        "mean": "The mean over observers in this cell of the effect.",
+        "low": f"Lower end of its 95% interval, {_OVER_OBSERVERS}.",
+        "high": f"Upper end of its 95% interval, {_OVER_OBSERVERS}.",
+        "observers": "Observers with a score here.",
+    },
+    "cell_scores": {  # followed by a column for each factor
+        **_SESSION,
+        "trials": "The observer's answered trials in this cell of all the factors.",
+        "accuracy": "Proportion of those that were right.",
+        "d_prime": f"{_D_PRIME}.",
+        "rt_correct_ms": "Mean response time of the right answers.",
+    },
+    "models_by_level": {
+        **_LEVEL,
+        **_MODEL,
+        "observers": "Observers with an answer at this level.",
+        "items": "Items answered at this level.",
+        "r2": "As in models.csv, from the trials at this level alone.",
+        **_BEYOND,
+    },
+    "model_effects": {
+        "responder": "`people` (simulated ones too: see `source`), or a model's name.",
+        **_LEVEL,
+        "accuracy": "Proportion correct at this level. A model has one threshold for all levels.",
+        "change": "`accuracy` less that at the factor's first level.",
+        "area": "In same–different, the area under a model's ROC, which needs no threshold.",
+    },
+    "evidence_fits": {
+        "measure": "rt_correct_ms (as its logarithm) or confidence, about each observer's mean.",
+        **_MODEL,
+        "items": "Items with a right answer that has this measure.",
+        "r": "Correlation of items' means with evidence for the right answer, within answers.",
+        **_interval("r", _BY_JACKKNIFE),
+        "p": "Its two-sided p-value, for other faces in these conditions.",
+        "p_holm": "`p`, corrected by Holm's method for the number of models.",
+    },
+    "roc": {
+        **_LEVEL,
+        "signal": "`different` items against same ones; in a choice, `correct` against errors.",
+        "criterion": "The least confidence that counts, from 1. “Same” responses are negative.",
+        "hit_rate": "Proportion of signal trials rated at least that, over all observers.",
+        "false_alarm_rate": "The same for the other trials.",
+        "area": "The area under each observer's own curve: the mean over observers.",
+        **_interval("area", _OVER_OBSERVERS),
     },
     "response_rates": {
         "responder": "`people` (simulated ones too: see `source`), or a model's name.",
@@ -157,7 +244,7 @@ COLUMNS: dict[str, dict[str, str]] = {
         "trials": "Main trials shown, repeats included.",
         "answered": "Main trials answered.",
         "accuracy": "Proportion of those that were right.",
-        "d_prime": "z(hits) − z(false alarms), with rates as (k + 0.5)/(n + 1).",
+        "d_prime": f"{_D_PRIME}.",
         "rt_ms": "Mean response time.",
         "miss_share": "Proportion of the trials shown that got no answer.",
         "dropped_frames": "Frames dropped during main trials.",
@@ -171,8 +258,8 @@ COLUMNS: dict[str, dict[str, str]] = {
         "detail": "What was found.",
     },
     "with_and_without": {
-        "measure": "observers, trials, accuracy, d_prime, rt_ms, split_half_r2, ceiling, r2 or p.",
-        "model": "The model, for r2 and p. Empty otherwise.",
+        "measure": "A column of summary.csv or, with a model, of models.csv.",
+        "model": "The model, for r2, r2_beyond and p. Empty otherwise.",
         "with_exclusions": "The value as reported everywhere else.",
         "without_exclusions": "The value from every answered main trial of the chosen sessions.",
     },
@@ -185,6 +272,32 @@ COLUMNS: dict[str, dict[str, str]] = {
         "min_ms": "The shortest.",
         "max_ms": "The longest.",
     },
+}
+
+SUMMARY = _PERFORMANCE | {
+    "observers": "Observers in the analysis.",
+    "observers_excluded": "Sessions left out by a rule.",
+    "trials": "Answered trials in the analysis.",
+    "trials_excluded": "Answered trials left out by a rule.",
+    "accuracy_of_trials": "Proportion correct over all answered trials, whoever gave them.",
+    "chance": "The proportion that guessing gets right. Empty if it is not known.",
+    "rt_median_ms": "The median response time of all answered trials.",
+    "split_half_r2": "Mean r² of predicting half of the observers' item rates from the others'.",
+    "split_half_se": "Its standard error from sampling the splits. 0 if all were used.",
+    "split_half_r": "Mean signed correlation of the two halves' item rates.",
+    "split_half_r_beyond": "The same about the mean of the items with the same right answer.",
+    "splits": "How many splits were used.",
+    "splits_exact": "1 if those were all the splits, else 0.",
+    "ceiling": COLUMNS["models"]["ceiling"],
+    **_interval("ceiling", _OVER_IDENTITIES),
+    "ceiling_beyond": _BEYOND["ceiling_beyond"],
+    **_interval("ceiling_beyond", _OVER_IDENTITIES),
+    "r2_answer": "The r² of the right answer alone, where items differ in it.",
+    "kappa": "Cohen's κ between two observers' errors: the mean over pairs.",
+    "best_model": "The model with the highest `r_beyond`, if that is positive.",
+    "tied_models": "The best model, and each that is not reliably behind it.",
+    "verdict": "`items` if one of those predicts which items of a kind are hard; `conditions` if "
+    "one follows only the differences between conditions; else `none`, `untested` or `no-models`.",
 }
 
 # The last column of every file of results, so that no file loses its label when passed on.

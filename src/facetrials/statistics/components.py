@@ -1,6 +1,5 @@
 """What a PCA model's components each give: the first ones kept, and the moving window."""
 
-from collections.abc import Iterator
 from functools import partial
 from operator import call
 
@@ -11,7 +10,7 @@ from facetrials.statistics.columns import as_table
 from facetrials.statistics.model_fits import ModelFits
 from facetrials.statistics.relabelling import permutation_p
 from facetrials.statistics.windows import WindowSearch
-from facetrials.study.distances import DistanceTable, Floats, PcaWeights, component_distances
+from facetrials.study.metrics import Floats
 from facetrials.study.parallel import parallel_map
 from facetrials.study.settings.models import PAPER_MODELS
 
@@ -19,44 +18,39 @@ FOLDS = 5
 _JOB_RELABELLINGS = 250
 
 
-def pca_models(table: DistanceTable) -> Iterator[tuple[str, PcaWeights, str]]:
-    """Each with its weights and its metric."""
-    for model, matrix in table.matrices.items():
+def window_searches(fits: ModelFits) -> dict[str, WindowSearch]:
+    """One for each of the paper's PCA models whose components are known."""
+    design, searches = fits.design, {}
+    for model in fits.models if fits.possible else ():
         space, _, metric = model.rpartition("-")
-        if space in table.pca and model in PAPER_MODELS and not np.isnan(matrix).any():
-            yield model, table.pca[space], metric
+        if model in PAPER_MODELS and (components := design.dataset.components.get(space)):
+            weights = components.weights.reindex(design.images).to_numpy(float)
+            if metric == "mahalanobis":
+                weights = weights / components.deviations
+            data = (design.pairs, fits.targets, fits.trials, design.cells)
+            searches[model] = WindowSearch(weights, metric, design.judgement.evidence, *data)
+    return searches
 
 
 def r2_with_all_components(fits: ModelFits) -> dict[str, float]:
-    return {
-        model: fits.r2_of(component_distances(weights, metric, 1, len(weights.deviations)))
-        for model, weights, metric in (pca_models(fits.design.table) if fits.possible else ())
-    }
+    return {model: each.r2_of_all_components() for model, each in window_searches(fits).items()}
 
 
-def window_searches(fits: ModelFits) -> dict[str, WindowSearch]:
-    design, experiment = fits.design, fits.design.experiment
-    if not (experiment.settings.analysis.windows and fits.possible):
-        return {}
-    data = (experiment.task.evidence, design.pairs, fits.hits, fits.trials, design.cells)
-    return {model: WindowSearch(w, metric, *data) for model, w, metric in pca_models(design.table)}
-
-
-def window_tables(fits: ModelFits, ceiling: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+def window_tables(fits: ModelFits) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Every window of every PCA model, and each model's best."""
-    if not (searches := window_searches(fits)):
+    if not (fits.design.settings.windows and (searches := window_searches(fits))):
         return as_table("windows"), as_table("best_windows")
     chance = chance_levels(fits, searches)
-    folds = np.unique(fits.design.people[0], return_inverse=True)[1] % FOLDS
+    folds = np.unique(fits.design.clusters.people[0], return_inverse=True)[1] % FOLDS
     found = parallel_map(partial(_search, folds), list(searches.values()), "Moving windows")
-    every, best = [], []
+    spaces, every, best = fits.design.dataset.components, [], []
     for (model, search), (r2, r2_cv) in zip(searches.items(), found, strict=True):
         first, last = search.first_and_last
         every.append(pd.DataFrame({"model": model, "first": first, "last": last, "r2": r2}))
         best.append(
             every[-1].iloc[r2.argmax()].to_dict()
-            | {"r2_cv": r2_cv, "ceiling": ceiling}
-            | {"variance_explained": search.weights.explained.sum()}
+            | {"r2_cv": r2_cv, "ceiling": fits.ceiling}
+            | {"variance_explained": spaces[model.rpartition("-")[0]].explained.sum()}
             | chance.get(model, {})
         )
     return as_table("windows", pd.concat(every)), as_table("best_windows", best)
@@ -67,13 +61,14 @@ def chance_levels(
 ) -> dict[str, dict[str, float]]:
     """What each model's best window reaches with identities relabelled, and its p-value."""
     design = fits.design
-    count = design.experiment.settings.analysis.window_permutations
-    if not (count and fits.testable and design.can_relabel):
+    count = design.settings.window_permutations
+    has_all = not any(np.isnan(search.weights).any() for search in searches.values())
+    if not (count and fits.testable and design.can_relabel and has_all):
         return {}
     drawn = design.draw_relabellings(count)
     # The real labelling is put through the same search, which keeps p exact.
-    stand_ins = np.vstack([np.arange(drawn.shape[1]), drawn])
-    batches = np.array_split(stand_ins, max(1, round(len(stand_ins) / _JOB_RELABELLINGS)))
+    relabellings = np.vstack([np.arange(drawn.shape[1]), drawn])
+    batches = np.array_split(relabellings, max(1, round(len(relabellings) / _JOB_RELABELLINGS)))
     pairs = [design.relabelled_pairs(batch) for batch in batches]
     jobs = [partial(search.best_by_chance, each) for search in searches.values() for each in pairs]
     best = np.concatenate(parallel_map(call, jobs, "Best windows by chance"))

@@ -1,17 +1,17 @@
-"""Signal detection: d′, the best threshold on a model's evidence, and error consistency."""
+"""Signal detection: d′, and the best threshold on a model's evidence."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
-from facetrials.statistics.means import share
-from facetrials.study.distances import Floats
+from facetrials.study.metrics import Floats
 
 Bools = NDArray[np.bool_]
 
 _SHUFFLE_VALUES = 1_000_000
+_MOST_FOLDS = 100
 
 
 def d_prime(hits: ArrayLike, signals: ArrayLike, alarms: ArrayLike, noises: ArrayLike) -> Floats:
@@ -22,6 +22,17 @@ def d_prime(hits: ArrayLike, signals: ArrayLike, alarms: ArrayLike, noises: Arra
         return np.where(np.greater(trials, 0), ndtri(rate), np.nan)
 
     return z(hits, signals) - z(alarms, noises)
+
+
+def forced_choice_d_prime(right: ArrayLike, answered: ArrayLike, alternatives: int) -> Floats:
+    """The d′ at which an unbiased observer is right this often, as (k + 0.5)/(n + 1).
+
+    It solves P(correct) = ∫ φ(x − d′) Φ(x)^(m − 1) dx for m alternatives (Green and Swets 1966).
+    """
+    rate = np.add(right, 0.5) / np.add(answered, 1)
+    grid, (x, weights) = np.linspace(-6, 8, 1401), np.polynomial.hermite_e.hermegauss(60)
+    correct = ndtr(x + grid[:, None]) ** (alternatives - 1) @ weights / weights.sum()
+    return np.where(np.greater(answered, 0), np.interp(ndtri(rate), ndtri(correct), grid), np.nan)
 
 
 @dataclass(frozen=True)
@@ -49,8 +60,8 @@ def cross_validated_accuracy(evidence: Floats, is_target: Bools, folds: np.ndarr
     """Accuracy on each fold's items, at the threshold that is most accurate on all the others."""
     if len(labels := np.unique(folds)) < 2:
         return np.nan
-    right = 0
-    for fold in labels:
+    right, folds = 0, np.searchsorted(labels, folds) % _MOST_FOLDS
+    for fold in np.unique(folds):
         held = folds == fold
         threshold, _ = best_thresholds(evidence[~held], is_target[~held])
         right += int(np.sum((evidence[held] > threshold.value) == is_target[held]))
@@ -83,17 +94,3 @@ def _sweep(evidence: Floats, is_target: Bools) -> tuple[Floats, np.ndarray, np.n
         return np.append(counts[::-1].cumsum()[::-1], 0)
 
     return cuts, above(is_target), above(~is_target)
-
-
-def kappa(first: Floats, second: Floats) -> Floats:
-    """Cohen's κ of each row of `first` with each of `second`, over the items that both answered.
-
-    Rows hold 1 (right), 0 (wrong) and NaN. κ is NaN where agreement by chance is certain.
-    """
-    right_a, wrong_a, right_b, wrong_b = (
-        (rows == value).astype(float) for rows in (first, second) for value in (1, 0)
-    )
-    both, neither = right_a @ right_b.T, wrong_a @ wrong_b.T
-    only_a, only_b = right_a @ wrong_b.T, wrong_a @ right_b.T
-    room = (both + only_a) * (only_a + neither) + (both + only_b) * (only_b + neither)
-    return share(2 * (both * neither - only_a * only_b), room)

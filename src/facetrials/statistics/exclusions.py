@@ -1,82 +1,118 @@
 """The exclusion rules of `[analysis]`, and their log."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
+from scipy.special import bdtr, bdtrc
 
+from facetrials.statistics.answers import Answers
 from facetrials.statistics.columns import as_table
-from facetrials.study.sessions import Session
+from facetrials.study.metrics import Floats
 from facetrials.study.settings.analysis import AnalysisSettings
 
-# With fewer answers, an honest observer at 75% would fail to beat chance over 1 time in 100.
 MIN_ANSWERS_TO_JUDGE = 60
-_CHANCE_ALPHA = 0.05
+OUTLIER_Z = 3.5
+_BEATS_CHANCE = 0.01
+_BELOW_OTHERS = 0.005  # for the whole group
+_MAD_TO_SD = 1.4826
+_MOST_TRIALS_LISTED = 50
 
 
-def apply_exclusions(
-    sessions: Sequence[Session], trials: pd.DataFrame, rules: AnalysisSettings
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The trials with `excluded`, which is "" or the first rule that applies; and the log."""
-    excluded = np.full(len(trials), "", dtype=object)
-    rows_of = trials.groupby("session").indices
-    values = {
-        name: trials[name].to_numpy(float, na_value=np.nan)
-        for name in ("practice", "correct", "rt_ms", "dropped_frames", "remaining")
-    }
-    log = []
-    for session in sessions:
-        rows = rows_of.get(session.folder.name, np.array([], dtype=int))
-        main = rows[values["practice"][rows] == 0]
-        own = {name: column[main] for name, column in values.items()}
-        who = {"participant": session.record.participant, "session": session.folder.name}
-        if failed := list(_session_rules(session, own, rules)):
-            excluded[rows] = failed[0][0]
-            log += [
-                who | {"rule": rule, "scope": "session", "trials": len(main), "detail": detail}
-                for rule, detail in failed
-            ]
-            continue
-        for rule, bad, problem in _trial_rules(session, own, rules):
-            if len(hit := main[bad & (excluded[main] == "")]):
-                excluded[hit] = rule
-                detail = f"{problem} Trials: {' '.join(map(str, trials['trial'].iloc[hit]))}."
-                log.append(
-                    who | {"rule": rule, "scope": "trials", "trials": len(hit), "detail": detail}
-                )
-    marked = trials.assign(excluded=pd.Series(excluded, index=trials.index, dtype="str"))
-    return marked, as_table("exclusions", log)
+def apply_exclusions(answers: Answers, rules: AnalysisSettings) -> tuple[np.ndarray, pd.DataFrame]:
+    """For each row of the dataset's trials, "" or the first rule that applies; and the log."""
+    dataset = answers.dataset
+    shown = np.bincount(answers.observer, minlength=len(dataset.observers))
+    of_session, log = np.full(len(shown), "", dtype=object), []
+    for observer, rule, detail in _session_rules(answers, rules):
+        of_session[observer] = of_session[observer] or rule
+        log.append((observer, rule, "session", shown[observer], detail))
+    sessions = pd.Index(dataset.observers["session"])
+    excluded = of_session[sessions.get_indexer(dataset.trials["session"])]
+    for rule, bad, problem in _trial_rules(answers, rules):
+        bad &= excluded[answers.rows] == ""
+        excluded[answers.rows[bad]] = rule
+        numbers = pd.Series(answers.numbers("trial")[bad])
+        for observer, trials in numbers.groupby(answers.observer[bad]):
+            listed = " ".join(f"{number:.0f}" for number in trials.dropna())
+            known = 0 < trials.count() <= _MOST_TRIALS_LISTED
+            detail = f"{problem} Trials: {listed}." if known else problem
+            log.append((observer, rule, "trials", len(trials), detail))
+    entries = pd.DataFrame(log, columns=["observer", "rule", "scope", "trials", "detail"])
+    entries = entries.sort_values("observer", kind="stable").astype({"observer": int})
+    who = dataset.observers[["participant", "session"]]
+    return excluded, as_table("exclusions", entries.join(who, on="observer"))
 
 
-def is_finished(session: Session, remaining: np.ndarray) -> bool:
-    """Also if it was stopped after its last trial, on the closing screen."""
+def _session_rules(answers: Answers, rules: AnalysisSettings) -> Iterator[tuple[int, str, str]]:
+    observers = answers.dataset.observers
+    scores = {name: values[:, 0] for name, values in answers.by_observer().items()}
+    shown, answered, right = (scores[name].astype(int) for name in ("shown", "answered", "right"))
+    names = [name.casefold() for name in rules.exclude_participants]
+    listed = observers["participant"].str.casefold().isin(names).to_numpy()
+    for n in np.flatnonzero(listed):
+        yield n, "exclude_participants", "Listed in the settings."
+    if rules.exclude_unfinished and "finished" in observers:
+        for n in np.flatnonzero(observers["finished"] == 0):
+            planned = f" of {observers['planned'][n]}" if "planned" in observers else ""
+            yield n, "exclude_unfinished", f"Only {shown[n]}{planned} trials are there."
+    for n in np.flatnonzero(scores["miss_share"] > rules.max_miss_share):
+        yield n, "max_miss_share", f"No answer on {shown[n] - answered[n]} of {shown[n]} trials."
+    if rules.exclude_at_chance:
+        judged = (answered >= MIN_ANSWERS_TO_JUDGE) & ~listed
+        # Where chance is not known, it is at most a half.
+        chance = np.nan_to_num(answers.dataset.chance, nan=0.5)
+        for group in _peer_groups(answers, judged):
+            for n, detail in _guessers(right[group], answered[group], chance):
+                yield group[n], "exclude_at_chance", detail
+
+
+def _peer_groups(answers: Answers, judged: np.ndarray) -> list[np.ndarray]:
+    """Observers who share the level of every factor that is between observers."""
+    traits = np.zeros((len(judged), 1), int)
+    for factor in answers.dataset.factors:
+        if not answers.varies_within_observers(factor):
+            level = np.full(len(judged), -1)
+            np.maximum.at(level, answers.observer, answers.levels(factor)[0])
+            traits = np.column_stack([traits, level])
+    group = np.unique(traits, axis=0, return_inverse=True)[1].ravel()
+    return [np.flatnonzero(judged & (group == each)) for each in np.unique(group)]
+
+
+def _guessers(right: np.ndarray, answered: np.ndarray, chance: float) -> Iterator[tuple[int, str]]:
+    """Those who do not beat guessing, and are also far below their peers.
+
+    A hard task puts many people near chance, and dropping them would raise the group's accuracy.
+    So the modified z-score, (accuracy − median) / (1.4826 × MAD), must be below −3.5 (Iglewicz and
+    Hoaglin 1993), and the gap more than the luck of this many answers would give anyone.
+    """
+    if not len(right):
+        return
+    accuracy: Floats = right / answered
+    usual = np.median(accuracy)
+    is_outlier = usual - accuracy > OUTLIER_Z * _MAD_TO_SD * np.median(np.abs(accuracy - usual))
+    least_usual = max(usual - np.sqrt(usual * (1 - usual) / answered.sum()), 0)  # less its error
+    is_not_luck = bdtr(right, answered, least_usual) < _BELOW_OTHERS / len(right)
+    p_guessing = bdtrc(right - 1, answered, chance)
+    for n in np.flatnonzero((p_guessing > _BEATS_CHANCE) & is_outlier & is_not_luck):
+        swapped = " So few suggests swapped keys." if p_guessing[n] > 0.999 else ""
+        yield (
+            n,
+            f"Right on {right[n]} of {answered[n]}: no better than guessing, and far below the "
+            f"group's median of {usual:.0%}.{swapped}",
+        )
+
+
+def is_finished(session, remaining):  # TEMP
     return session.record.finished or bool(len(remaining) and remaining[-1] == 0)
 
 
-def _session_rules(
-    session: Session, trials: dict[str, np.ndarray], rules: AnalysisSettings
-) -> Iterator[tuple[str, str]]:
-    shown, right = len(trials["correct"]), int(np.nansum(trials["correct"]))
-    answered = int(np.count_nonzero(~np.isnan(trials["correct"])))
-    if session.record.participant.casefold() in map(str.casefold, rules.exclude_participants):
-        yield "exclude_participants", "Listed in the settings."
-    if rules.exclude_unfinished and not is_finished(session, trials["remaining"]):
-        yield "exclude_unfinished", f"Stopped after {shown} of {len(session.record.items)} trials."
-    if shown and (shown - answered) / shown > rules.max_miss_share:
-        yield "max_miss_share", f"No answer on {shown - answered} of {shown} trials."
-    judged = rules.exclude_at_chance and answered >= MIN_ANSWERS_TO_JUDGE
-    if judged and (p := bdtrc(right - 1, answered, 0.5)) > _CHANCE_ALPHA:
-        swapped = " So few suggests swapped keys." if p > 0.999 else ""
-        finding = f"Right on {right} of {answered}, no better than guessing (p = {p:.2f})."
-        yield "exclude_at_chance", finding + swapped
-
-
 def _trial_rules(
-    session: Session, trials: dict[str, np.ndarray], rules: AnalysisSettings
+    answers: Answers, rules: AnalysisSettings
 ) -> Iterator[tuple[str, np.ndarray, str]]:
-    if session.record.source != "rehearsal":  # paced by the clock, on any screen
+    if answers.dataset.about.source != "rehearsal":  # paced by the clock, on any screen
         most = rules.max_dropped_frames
-        yield "max_dropped_frames", trials["dropped_frames"] > most, f"Over {most} frames dropped."
+        dropped = answers.numbers("dropped_frames") > most
+        yield "max_dropped_frames", dropped, f"Over {most} frames dropped."
     least = rules.min_rt_ms
-    yield "min_rt_ms", trials["rt_ms"] < least, f"Answered in under {least:g} ms."
+    yield "min_rt_ms", answers.numbers("rt_ms") < least, f"Answered in under {least:g} ms."

@@ -1,110 +1,211 @@
-"""Who and what each item shows, as the resampling needs it."""
+"""Who and what each item shows, and each model's evidence on it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from facetrials.designs.experiment import Experiment
-from facetrials.statistics.relabelling import Cells, relabellings
-from facetrials.statistics.windows import Pairs
-from facetrials.study.distances import DistanceTable, Floats
+from facetrials.dataset import Dataset
+from facetrials.judgement import Judgement
+from facetrials.statistics.cells import Cells
+from facetrials.statistics.clusters import Clusters
+from facetrials.study.errors import StudyError, some
+from facetrials.study.metrics import Floats
+from facetrials.study.settings.analysis import AnalysisSettings
+
+# For each test column, each item's pair as `sample × len(images) + test`, in rows of `images`.
+Pairs = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Faces:
+    """What does not depend on which items are chosen."""
+
+    dataset: Dataset
+
+    @cached_property
+    def images(self) -> pd.Index:
+        return pd.Index(self.dataset.images["image"])
+
+    def shown(self, items: pd.DataFrame) -> np.ndarray:
+        """Roles × items: each image's row."""
+        columns = self.dataset.judgement.image_columns
+        return np.array([self.images.get_indexer(items[column]) for column in columns])
+
+    @cached_property
+    def identity(self) -> np.ndarray:
+        """Each image's person. Where none is given, the items say which images show the same."""
+        given, items = self.dataset.images["identity"], self.dataset.items
+        count, named = len(given), (given != "").to_numpy()
+        sample, match, *_ = self.shown(items)
+        same = ~self.dataset.judgement.target_is_correct(items)
+        same = (same if self.dataset.judgement.same_different else ~same) & ~(
+            named[sample] & named[match]
+        )
+        # Each name is a further node, to which its images are linked.
+        starts = np.r_[sample[same], np.flatnonzero(named)]
+        ends = np.r_[match[same], count + pd.factorize(given[named], sort=True)[0]]
+        links = sparse.coo_array((np.ones(len(starts)), (starts, ends)), (2 * count, 2 * count))
+        return np.unique(connected_components(links, False)[1][:count], return_inverse=True)[1]
+
+    @cached_property
+    def form(self) -> np.ndarray:
+        return pd.factorize(self.dataset.images["form"])[0]
+
+    @cached_property
+    def grid(self) -> np.ndarray | None:
+        """Forms × people: an image's row, or −1 for a gap. None unless that is one image."""
+        images = self.dataset.images
+        places = ["identity", "form"]
+        if (images[places] == "").any(axis=None) or images.duplicated(places).any():
+            return None
+        if (self.form.max() + 1) * (self.identity.max() + 1) > 100 * len(images):
+            return None  # so few forms are shared that nobody could take another's place
+        grid = np.full((self.form.max() + 1, self.identity.max() + 1), -1)
+        grid[self.form, self.identity] = np.arange(len(images))
+        return grid
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        """People are exchangeable if they have the same group and forms."""
+        assert self.grid is not None
+        groups = self.dataset.images["group"].groupby(self.identity).first()
+        traits = np.vstack([pd.factorize(groups)[0], self.grid >= 0])
+        return np.unique(traits, axis=1, return_inverse=True)[1].ravel()
+
+    @cached_property
+    def _rows_of_pairs(self) -> tuple[pd.Index, np.ndarray]:
+        table, count = self.dataset.distances, len(self.images)
+        a, b = (self.images.get_indexer(table[side]) for side in ("image_a", "image_b"))
+        rows = np.flatnonzero((a >= 0) & (b >= 0))
+        pairs = pd.Index(np.r_[a[rows] * count + b[rows], b[rows] * count + a[rows]])
+        first = ~pairs.duplicated()  # a pair as given goes before the other order
+        return pairs[first], np.r_[np.r_[rows, rows][first], len(table)]
+
+    @cached_property
+    def _distances(self) -> Floats:
+        """Models × the table's rows, and one more column for a pair that it lacks."""
+        values = self.dataset.distances[self.dataset.models].to_numpy(float, na_value=np.nan).T
+        return np.pad(values, ((0, 0), (0, 1)), constant_values=np.nan)
+
+    def distances(self, pairs: np.ndarray) -> Floats:
+        """Models × the shape of `pairs`."""
+        known, rows = self._rows_of_pairs
+        return self._distances[:, rows[known.get_indexer(pairs.ravel())].reshape(pairs.shape)]
 
 
 @dataclass(frozen=True)
 class ItemDesign:
-    experiment: Experiment
-    table: DistanceTable
-    items: pd.DataFrame  # the experiment's, or some of them
+    dataset: Dataset
+    settings: AnalysisSettings
+    items: pd.DataFrame  # the dataset's, or some of them
+    _faces: _Faces
+
+    @classmethod
+    def of(cls, dataset: Dataset, settings: AnalysisSettings | None = None) -> Self:
+        return cls(dataset, settings or AnalysisSettings(), dataset.items, _Faces(dataset))
+
+    def only(self, chosen: np.ndarray) -> Self:
+        return self if chosen.all() else replace(self, items=self.items[chosen])
+
+    @property
+    def judgement(self) -> Judgement:
+        return self.dataset.judgement
+
+    @property
+    def images(self) -> pd.Index:
+        return self._faces.images
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        """On which items the target response is the right one."""
+        return self.judgement.target_is_correct(self.items)
 
     @cached_property
     def cells(self) -> Cells:
-        return Cells.of([self.items[factor].to_numpy() for factor in self.experiment.task.factors])
+        levels = [self.items[factor].to_numpy() for factor in self.dataset.item_factors]
+        return Cells.of(levels, len(self.items))
 
     @cached_property
-    def people(self) -> np.ndarray:
-        """Roles × items: the number of the person in each image, the sample first."""
-        columns = self.experiment.task.image_columns
-        shown = [self.experiment.identities(self.items[column]) for column in columns]
-        return np.array([self._identities.get_indexer(identities) for identities in shown])
+    def answers(self) -> Cells:
+        """Items grouped only by their right answer."""
+        return Cells.of([self.truth], len(self.items))
 
-    @property
-    def sample_identities(self) -> int:
-        return len(np.unique(self.people[0]))
+    @cached_property
+    def clusters(self) -> Clusters:
+        """Items whose images are not known are taken to share nobody."""
+        if not self.judgement.image_columns:
+            return Clusters(np.arange(len(self.items))[None])
+        return Clusters(self._faces.identity[self._shown])
 
     @cached_property
     def pairs(self) -> Pairs:
-        return self.relabelled_pairs(np.arange(len(self._identities)))
+        return self.pairs_of(self._shown)
 
-    def evidence(self, matrix: Floats, pairs: Pairs | None = None) -> Floats:
-        places = pairs or self.pairs
-        return self.experiment.task.evidence(lambda column: matrix.take(places[column]))
+    def pairs_of(self, shown: np.ndarray) -> Pairs:
+        """From roles × … × items of rows of `images`."""
+        tests = zip(self.judgement.test_columns, shown[1:], strict=True)
+        return {column: shown[0] * len(self.images) + test for column, test in tests}
+
+    @cached_property
+    def evidence(self) -> Floats:
+        """Models × items."""
+        if not self.dataset.models:
+            return np.empty((0, len(self.items)))
+        if not self.judgement.image_columns:
+            raise StudyError("There are distances, but the trials do not name their images.")
+        for column, pairs in self.pairs.items():
+            for model, lacking in zip(
+                self.dataset.models, np.isnan(self._faces.distances(pairs)), strict=True
+            ):
+                if lacking.any():
+                    shown = self.items.loc[lacking, ["sample", column]].drop_duplicates()
+                    named = some(f"({sample}, {test})" for sample, test in shown.to_numpy())
+                    raise StudyError(f"{model} has no distance for {len(shown)} pair(s): {named}.")
+        return self.evidence_on(self.pairs)
+
+    def evidence_on(self, pairs: Pairs) -> Floats:
+        """Models × … × items. NaN where a model lacks a pair."""
+        return self.judgement.evidence(lambda column: self._faces.distances(pairs[column]))
 
     def rng(self, purpose: str) -> np.random.Generator:
         """Each purpose has its own stream, so that one setting never changes another's results."""
-        return np.random.default_rng([self.experiment.settings.analysis.seed, *purpose.encode()])
+        return np.random.default_rng([self.settings.seed, *purpose.encode()])
+
+    @cached_property
+    def can_relabel(self) -> bool:
+        """Whether most people shown are exchangeable, in enough ways for a p under .01."""
+        if not self.judgement.image_columns or self._faces.grid is None:
+            return False
+        strata = self._faces.strata
+        sizes = np.bincount(strata)
+        ways = sum(np.log(np.arange(1, size + 1)).sum() for size in sizes)
+        return bool(ways > np.log(100) and (sizes[strata[self.clusters.people]] > 1).mean() > 0.75)
 
     def draw_relabellings(self, count: int) -> np.ndarray:
-        return relabellings(self._strata, count, self.rng("relabelling"))
+        """count × people: who takes each person's place. It is always one of their stratum."""
+        strata, rng = self._faces.strata, self.rng("relabelling")
+        relabellings = np.tile(np.arange(len(strata)), (count, 1))
+        for stratum in np.unique(strata):
+            members = strata == stratum
+            relabellings[:, members] = rng.permuted(relabellings[:, members], axis=1)
+        return relabellings
 
-    def relabelled_pairs(self, stand_ins: np.ndarray) -> Pairs:
-        """The items' pairs, with each person replaced by their stand-in in the same pose."""
-        task, (samples, tests) = self.experiment.task, self._grids
-
-        def places(grid: np.ndarray, images: list[str], role: int) -> np.ndarray:
-            shown = pd.Index(images).get_indexer(self.items[task.image_columns[role]])
-            form_of = np.zeros(len(images), dtype=int)
-            form_of[grid[grid >= 0]] = np.nonzero(grid >= 0)[0]
-            return grid[form_of[shown], stand_ins[..., self.people[role]]]
-
-        rows = places(samples, self.table.samples, 0) * len(self.table.tests)
-        return {
-            column: rows + places(tests, self.table.tests, role)
-            for role, column in enumerate(task.test_columns, start=1)
-        }
-
-    @property
-    def can_relabel(self) -> bool:
-        """Whether most people shown have a stand-in, in enough ways for a p under .01."""
-        sizes = np.bincount(self._strata)
-        ways = sum(np.log(np.arange(1, size + 1)).sum() for size in sizes)
-        return bool(ways > np.log(100) and (sizes[self._strata[self.people]] > 1).mean() > 0.75)
-
-    @cached_property
-    def _identities(self) -> pd.Index:
-        faces = self.experiment.faces
-        return pd.Index(sorted({*faces.samples.index, *faces.tests["identity"]}))
-
-    @cached_property
-    def _grids(self) -> tuple[np.ndarray, np.ndarray]:
-        """For samples and for tests, forms × people: the place in the table, or −1 for a gap."""
-        faces, task = self.experiment.faces, self.experiment.task
-        samples = [
-            (form, identity, shown)
-            for identity, image in faces.samples.items()
-            for form, shown in enumerate(task.as_samples(image))
+    def relabelled_pairs(self, relabellings: np.ndarray) -> Pairs:
+        """The items' pairs, with each image replaced by the same form of another person."""
+        faces = self._faces
+        assert faces.grid is not None
+        shown = [
+            faces.grid[faces.form[images], relabellings[..., faces.identity[images]]]
+            for images in self._shown
         ]
-        tests = [
-            (f"{form} {condition}", identity, shown)
-            for identity, condition, image in faces.tests[["identity", "condition", "image"]].values
-            for form, shown in enumerate(task.as_tests(image))
-        ]
-
-        def grid(rows: list, images: list[str]) -> np.ndarray:
-            forms, identities, shown = (pd.Index(column) for column in zip(*rows, strict=True))
-            form = pd.factorize(forms)[0]
-            places = np.full((form.max() + 1, len(self._identities)), -1)
-            places[form, self._identities.get_indexer(identities)] = pd.Index(images).get_indexer(
-                shown
-            )
-            return places
-
-        return grid(samples, self.table.samples), grid(tests, self.table.tests)
+        return self.pairs_of(np.array(shown))
 
     @cached_property
-    def _strata(self) -> np.ndarray:
-        """People may stand in for each other if they have the same group and photographs."""
-        groups = self.experiment.manifest.groupby("identity")["group"].first()
-        traits = np.vstack([pd.factorize(groups[self._identities])[0], np.vstack(self._grids) >= 0])
-        return np.unique(traits, axis=1, return_inverse=True)[1].ravel()
+    def _shown(self) -> np.ndarray:
+        return self._faces.shown(self.items)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facetrials.study.distances import Floats
+from facetrials.study.metrics import Floats
 
 MIN_ITEMS = 3  # two parameters fit any two items
 
@@ -28,15 +28,17 @@ class Fit:
 
 
 def fit_logistic(
-    evidence: ArrayLike, hits: ArrayLike, trials: ArrayLike, copies: ArrayLike = 1.0
+    evidence: ArrayLike, targets: ArrayLike, trials: ArrayLike, copies: ArrayLike = 1.0
 ) -> Fit:
-    """Regress hits out of trials on evidence. r² is that of fitted with observed proportions.
+    """Regress target responses out of trials on evidence.
 
+    The model is logit(rate) = intercept + slope × evidence, by maximum likelihood.
+    r² is that of fitted with observed proportions.
     Each item counts `copies` times, and not at all if it has no trials. Under perfect separation
     the fitted proportions are their limits. Evidence that never varies has an r² of 0. With
     proportions that never vary, or under three items, all is NaN.
     """
-    arrays = [np.asarray(values, dtype=float) for values in (evidence, hits, trials, copies)]
+    arrays = [np.asarray(values, dtype=float) for values in (evidence, targets, trials, copies)]
     shape = np.broadcast_shapes(*(values.shape for values in arrays))
     count, items = int(np.prod(shape[:-1])), shape[-1]
     fits = np.full((3, count), np.nan)
@@ -76,12 +78,12 @@ def _some_rows(values: Floats, rows: slice | np.ndarray) -> Floats:
     return values if len(values) == 1 else values[rows]
 
 
-def _fit_rows(evidence: Floats, hits: Floats, trials: Floats, copies: Floats) -> Floats:
+def _fit_rows(evidence: Floats, targets: Floats, trials: Floats, copies: Floats) -> Floats:
     copies = copies * (trials > 0)
-    observed = hits / np.maximum(trials, _NO_SPREAD)
-    hits, trials = hits * copies, trials * copies
+    observed = targets / np.maximum(trials, _NO_SPREAD)
+    targets, trials = targets * copies, trials * copies
     total = trials.sum(axis=1)
-    rate = hits.sum(axis=1) / total
+    rate = targets.sum(axis=1) / total
     off_rate = observed - rate[:, None]
     varies = _dot(off_rate * copies, off_rate) > _NO_SPREAD
     defined = varies & (np.count_nonzero(copies, axis=1) >= MIN_ITEMS)
@@ -94,11 +96,11 @@ def _fit_rows(evidence: Floats, hits: Floats, trials: Floats, copies: Floats) ->
     x *= scale[:, None]
 
     a, b = np.full(len(x), np.log(rate / (1 - rate))), np.zeros(len(x))
-    sums, wanted = _sums(x, hits, trials), defined & ~flat
+    sums, wanted = _sums(x, targets, trials), defined & ~flat
     _newton(x.astype(np.float32), trials.astype(np.float32), sums, a, b, wanted, _ROUGH_STEP)
     unsettled = _newton(x, trials, sums, a, b, wanted, _LAST_STEP)
     if unsettled.size:
-        rows = (_some_rows(values, unsettled) for values in (x, hits, trials))
+        rows = (_some_rows(values, unsettled) for values in (x, targets, trials))
         a[unsettled], b[unsettled] = _guarded_newton(*np.broadcast_arrays(*rows))
     r = correlation(np.tanh(x * (b / 2)[:, None] + (a / 2)[:, None]), observed, copies)
     r2 = np.where(np.abs(b) > _NO_SPREAD, r**2, 0)
@@ -108,7 +110,7 @@ def _fit_rows(evidence: Floats, hits: Floats, trials: Floats, copies: Floats) ->
 def _step(
     x: Floats, trials: Floats, a: Floats, b: Floats, sums: tuple[Floats, Floats]
 ) -> tuple[Floats, Floats]:
-    """One Newton step. In terms of t = 2p − 1, it needs `sums` of 2·hits − trials, and times x."""
+    """One Newton step, in terms of t = 2p − 1. `sums` are of 2·targets − trials, and times x."""
     t = x * (b / 2).astype(x.dtype)[:, None]
     t += (a / 2).astype(x.dtype)[:, None]
     np.tanh(t, out=t)
@@ -125,8 +127,8 @@ def _step(
     )
 
 
-def _sums(x: Floats, hits: Floats, trials: Floats) -> tuple[Floats, Floats]:
-    balance = 2 * hits - trials
+def _sums(x: Floats, targets: Floats, trials: Floats) -> tuple[Floats, Floats]:
+    balance = 2 * targets - trials
     return np.broadcast_to(balance.sum(axis=1), len(x)), _dot(balance, x)
 
 
@@ -153,16 +155,16 @@ def _newton(
     return rows[moving]
 
 
-def _guarded_newton(x: Floats, hits: Floats, trials: Floats) -> tuple[Floats, Floats]:
+def _guarded_newton(x: Floats, targets: Floats, trials: Floats) -> tuple[Floats, Floats]:
     """Steps that are halved until the likelihood rises. Separated data run to their limit."""
 
     def log_likelihood(rows: np.ndarray, a: Floats, b: Floats) -> Floats:
         log_odds = a[:, None] + b[:, None] * x[rows]
         softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
-        return (hits[rows] * log_odds - trials[rows] * softplus).sum(axis=1)
+        return (targets[rows] * log_odds - trials[rows] * softplus).sum(axis=1)
 
     a, b, length = np.zeros(len(x)), np.zeros(len(x)), np.ones(len(x))
-    sums, rows = _sums(x, hits, trials), np.arange(len(x))
+    sums, rows = _sums(x, targets, trials), np.arange(len(x))
     best = log_likelihood(rows, a, b)
     for _ in range(_GUARDED_STEPS):
         steps = _step(x[rows], trials[rows], a[rows], b[rows], (sums[0][rows], sums[1][rows]))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
-from facetrials.study.distances import Floats
+from facetrials.study.metrics import Floats
 
 
 class Estimate(NamedTuple):
@@ -24,15 +24,18 @@ class Estimate(NamedTuple):
         low, high = np.clip([self.low, self.high], least, most)
         return self._replace(low=float(low), high=float(high))
 
+    def ends(self, name: str) -> dict[str, float]:
+        return {f"{name}_low": self.low, f"{name}_high": self.high}
+
     def columns(self, name: str) -> dict[str, float]:
-        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+        return {name: self.value} | self.ends(name)
 
     def as_difference(self) -> dict[str, float]:
         """Of two proportions."""
         return self.between(-1, 1).columns("difference") | {"t": self.t, "df": self.df, "p": self.p}
 
 
-def student(value: float, standard_error: float, df: int) -> Estimate:
+def student(value: float, standard_error: float, df: float) -> Estimate:
     """Without any spread there is no test, and no interval."""
     if not standard_error > 1e-12 * max(abs(value), 1):
         return Estimate(value, df=df)

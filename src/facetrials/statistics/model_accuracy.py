@@ -1,4 +1,4 @@
-"""Each model as an observer: its threshold and accuracy, and where its errors meet people's."""
+"""Each model as an observer: its threshold and accuracy, and where it differs from people."""
 
 import numpy as np
 import pandas as pd
@@ -8,42 +8,33 @@ from facetrials.statistics.detection import (
     best_thresholds,
     chance_accuracies,
     cross_validated_accuracy,
-    kappa,
 )
 from facetrials.statistics.item_design import ItemDesign
 from facetrials.statistics.logistic import Fit
-from facetrials.statistics.means import mean
-from facetrials.study.distances import Floats
+from facetrials.study.metrics import Floats
+
+_MOST_SHUFFLED = 20_000_000  # shuffles × items
 
 
 def model_accuracy(design: ItemDesign, evidence: Floats) -> dict[str, float]:
     """Over all the items, whether or not anyone answered them."""
-    task, settings = design.experiment.task, design.experiment.settings.analysis
-    truth = task.target_is_correct(design.items)
-    if task.threshold is not None:
-        accuracy = float(np.mean((evidence > task.threshold) == truth))
-        return {"accuracy": accuracy, "threshold": task.threshold}
+    truth, fixed = design.truth, design.judgement.threshold
+    if fixed is not None:
+        return {"accuracy": float(np.mean((evidence > fixed) == truth)), "threshold": fixed}
     accurate, sensitive = best_thresholds(evidence, truth)
-    by_chance = chance_accuracies(evidence, truth, settings.permutations, design.rng("answers"))
+    shuffles = min(design.settings.permutations, max(100, _MOST_SHUFFLED // len(truth)))
+    by_chance = chance_accuracies(evidence, truth, shuffles, design.rng("answers"))
     return {
         "accuracy": accurate.accuracy,
         "threshold": accurate.value,
         "d_prime": accurate.d_prime,
-        "accuracy_cv": cross_validated_accuracy(evidence, truth, design.people[0]),
+        "accuracy_cv": cross_validated_accuracy(evidence, truth, design.clusters.people[0]),
         "accuracy_chance": float(by_chance.mean()),
         "accuracy_chance_95": float(np.quantile(by_chance, 0.95)),
         "d_prime_best": sensitive.d_prime,
         "threshold_d_prime": sensitive.value,
         "accuracy_d_prime": sensitive.accuracy,
     }
-
-
-def error_consistency(people_right: Floats, model_right: np.ndarray) -> dict[str, float]:
-    return mean(kappa(people_right, model_right[None])).between(-1, 1).columns("kappa")
-
-
-def consistency_between_people(people_right: Floats) -> float:
-    return mean(kappa(people_right, people_right)[np.triu_indices(len(people_right), 1)]).value
 
 
 def disagreements(
@@ -66,5 +57,6 @@ def disagreements(
         order = np.lexsort((-np.abs(x - threshold), -part["difference"].abs().round(12)))
         part = part.iloc[order].dropna(subset="accuracy")
         parts.append(part.assign(rank=np.arange(1, len(part) + 1)))
-    own = items.columns.difference([*COLUMNS["items"], "item"], sort=False)
-    return pd.concat(parts, ignore_index=True)[[*COLUMNS["disagreements"], *own]]
+    own = items.columns.difference([*COLUMNS["items"], *COLUMNS["disagreements"]], sort=False)
+    ranked = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    return ranked.reindex(columns=[*COLUMNS["disagreements"], *own])

@@ -1,150 +1,165 @@
-"""Each model against people's item counts: r², its p-value and interval, and comparisons."""
+"""Each model against people's item counts: its fits, their tests and intervals, and comparisons."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from facetrials.statistics import bootstrap
+from facetrials.statistics.beyond import BeyondFit, fit_beyond
+from facetrials.statistics.bootstrap import Bootstrap, ResampledFits
 from facetrials.statistics.columns import as_table
 from facetrials.statistics.item_design import ItemDesign
 from facetrials.statistics.logistic import MIN_ITEMS, correlation, fit_logistic
 from facetrials.statistics.means import holm
-from facetrials.statistics.relabelling import jackknife_p, permutation_p, textbook_p
-from facetrials.study.distances import Floats
-from facetrials.study.parallel import parallel_map
-
-_JOB_VALUES = 64_000  # resamples × items
-_RELABELLINGS_PER_MODEL = 40  # so that Holm's correction always leaves room for p < .05
+from facetrials.statistics.relabelling import Relabelling, textbook_p
+from facetrials.statistics.verdict import ALPHA
+from facetrials.study.metrics import Floats
 
 
 @dataclass(frozen=True)
 class ModelFits:
     design: ItemDesign  # of the items that have an answer
-    hits: Floats
-    trials: Floats
+    targets: Floats  # how often each got the target response
+    trials: Floats  # out of how many answers
+    ceiling: float = np.nan
+    ceiling_beyond: float = np.nan
 
     @classmethod
-    def of(cls, design: ItemDesign, hits: Floats, trials: Floats) -> Self:
+    def of(cls, design: ItemDesign, targets: Floats, trials: Floats, *ceilings: float) -> Self:
         answered = trials > 0
-        items = design.items[answered]
-        return cls(replace(design, items=items), hits[answered], trials[answered])
+        return cls(design.only(answered), targets[answered], trials[answered], *ceilings)
+
+    @property
+    def models(self) -> list[str]:
+        return self.design.dataset.models
+
+    @property
+    def rates(self) -> Floats:
+        return self.targets / self.trials
 
     @property
     def possible(self) -> bool:
-        return len(self.hits) >= MIN_ITEMS and bool(np.ptp(self.hits / self.trials))
+        return len(self.targets) >= MIN_ITEMS and bool(np.ptp(self.rates))
 
     @property
     def testable(self) -> bool:
-        return self.possible and self.design.cells.free_items >= MIN_ITEMS
+        return self.possible and self.design.cells.residual_df >= MIN_ITEMS
 
     @property
-    def can_bootstrap(self) -> bool:
-        return self.possible and self.design.sample_identities >= bootstrap.MIN_IDENTITIES
-
-    def r2_of(self, matrix: Floats) -> float:
-        return float(fit_logistic(self.design.evidence(matrix), self.hits, self.trials).r2)
-
-    @cached_property
-    def evidence(self) -> dict[str, Floats]:
-        return {name: self.design.evidence(m) for name, m in self.design.table.matrices.items()}
+    def r2_answer(self) -> float:
+        """What the right answer explains by itself, where items differ in it."""
+        truth = self.design.truth * 1.0
+        varies = self.possible and np.ptp(truth)
+        return float(correlation(truth, self.rates) ** 2) if varies else np.nan
 
     @cached_property
-    def _lines(self) -> pd.DataFrame:
-        fit = fit_logistic(list(self.evidence.values()), self.hits, self.trials)
-        return pd.DataFrame(vars(fit), index=list(self.evidence))
+    def lines(self) -> pd.DataFrame:
+        """By model: the paper's fit, and the fit beyond the right answer."""
+        columns = vars(fit_logistic(self.design.evidence, self.targets, self.trials))
+        r, slope = (self._beyond.r, self._beyond.slope) if self.possible else (np.nan, np.nan)
+        beyond = {"r_beyond": r, "r2_beyond": r**2, "slope_beyond": slope}
+        return pd.DataFrame(columns | beyond, index=self.models)
 
     @cached_property
-    def fits(self) -> pd.DataFrame:
-        """By model: the fit, and its test if there can be one."""
-        if not self.testable:
-            return self._lines
-        r2 = self._lines["r2"]
-        tests = pd.DataFrame(self._tests(r2), index=self._lines.index)
-        # A model can rank items well within cells, yet so misjudge the cells that its r² is 0.
-        p = np.maximum(tests["p_within"], textbook_p(r2.to_numpy(), len(self.hits)))
-        cells, evidence = self.design.cells, np.array(list(self.evidence.values()))
-        within = correlation(cells.within(evidence), cells.within(self.hits / self.trials))
-        return self._lines.assign(**tests, p=p, p_holm=holm(p), r_within=within)
+    def tests(self) -> pd.DataFrame:
+        """By model. It has no columns if there can be no test."""
+        if not (self.testable and self.models):
+            return pd.DataFrame(index=self.models)
+        design, r_beyond = self.design, self.lines["r_beyond"]
+        cells, clusters, answers = design.cells, design.clusters, design.answers.count
+        within = [
+            clusters.correlation(evidence, cells.residuals(self.rates), cells.count)
+            for evidence in cells.residuals(design.evidence)
+        ]
+        jackknife = pd.DataFrame(within, index=self.models)
+        method = np.where(jackknife["p"].isna(), None, "jackknife")
+        tests = pd.DataFrame({"p_within": jackknife["p"], "p_method": method})
+        relabelled = Relabelling(design, self.targets, self.trials).tests()
+        tests = relabelled.combine_first(tests).loc[self.models]
+        # A model can rank items well within cells, and yet so misjudge the cells that it is no use.
+        p = np.maximum(tests["p_within"], textbook_p(r_beyond**2, len(self.trials) - answers - 1))
+        p = p.mask(p.notna() & (jackknife["value"] * r_beyond <= 0), 1.0)
+        return tests.assign(r_within=jackknife["value"], p=p, p_holm=holm(p), **self.beyond_tests)
+
+    @cached_property
+    def beyond_tests(self) -> pd.DataFrame:
+        """By model: whether r beyond the right answer would hold for other faces in these cells."""
+        design, fit = self.design, self._beyond
+        rows = [
+            r.ends("r_beyond") | {"p_beyond": r.p}
+            for x in fit.predicted
+            for r in [design.clusters.correlation(x, fit.observed, design.answers.count)]
+        ]
+        table = pd.DataFrame(rows, index=self.models).mask(self.lines["r_beyond"].isna())
+        return table.assign(p_beyond_holm=holm(table["p_beyond"]))
 
     def intervals(self) -> pd.DataFrame:
-        r = np.copysign(np.sqrt(self._lines["r2"]), self._lines["slope"])
-        ends = {
-            model: bootstrap.r2_interval(r[model], resampled, self.design.sample_identities)
-            for model, resampled in self._resampled.items()
-        }
-        return pd.DataFrame.from_dict(ends, orient="index", columns=["r2_low", "r2_high"])
+        """By model: both kinds of r² with their intervals, and as shares of their ceilings."""
+        rows: list[dict[str, float]] = [{} for _ in self.models]
+        names = {"r2": "share_of_ceiling", "r2_beyond": "share_beyond"}
+        for measure, fits in self._resampled.items():
+            for model, row in enumerate(rows):
+                row |= fits.r2(model).ends(measure)
+                row |= fits.share_of_ceiling(model).columns(names[measure])
+        return pd.DataFrame(rows, index=self.models)
 
+    def ceiling_intervals(self) -> dict[str, float]:
+        ends = {}
+        for measure, name in {"r2": "ceiling", "r2_beyond": "ceiling_beyond"}.items():
+            ends |= dict.fromkeys([f"{name}_low", f"{name}_high"], np.nan)
+            if measure in self._resampled:
+                ends |= self._resampled[measure].ceiling_interval().ends(name)
+        return ends
+
+    @cached_property
     def comparisons(self) -> pd.DataFrame:
-        if not self._resampled:
+        if "r2_beyond" not in self._resampled:
             return as_table("comparisons")
-        r2, r = self._lines["r2"].sort_values(ascending=False, kind="stable"), self._resampled
-        rows = []
-        for a, b in combinations(r2.index, 2):
-            test = bootstrap.r2_difference(r2[a] - r2[b], r[a], r[b], self.design.sample_identities)
-            rows.append({"model_a": a, "model_b": b} | test.as_difference())
+        fits, names = self._resampled["r2_beyond"], self.models
+        rows = [
+            {"model_a": names[a], "model_b": names[b]} | fits.difference(a, b).as_difference()
+            for a, b in combinations(self._ranking, 2)
+        ]
         table = as_table("comparisons", rows)
         return table.assign(p_holm=holm(table["p"]))
 
+    def standings(self) -> pd.DataFrame:
+        """By model: how far it is behind the best, and whether it is tied with it.
+
+        This is Hsu's (1984) comparison with the best, with Holm's correction for the others.
+        """
+        r = self.lines["r_beyond"]
+        if not (r > 0).any():
+            return pd.DataFrame({"tied": 0}, index=self.models)
+        pairs = self.comparisons[self.comparisons["model_a"] == self.models[self._ranking[0]]]
+        gaps = {f"behind{end}": pairs[f"difference{end}"] for end in ("", "_low", "_high")}
+        table = pd.DataFrame(gaps | {"p_behind": holm(pairs["p"])}).set_index(pairs["model_b"])
+        table = table.reindex(self.models)
+        return table.assign(tied=((r > 0) & ~(table["p_behind"] < ALPHA)).astype(int))
+
     @cached_property
-    def _resampled(self) -> dict[str, Floats]:
-        """Each model's r, in groupings × resamples."""
-        if not self.can_bootstrap:
-            return {}
-        count, rng = self.design.experiment.settings.analysis.bootstraps, self.design.rng("draws")
-        groupings, size = bootstrap.groupings(self.design.people), self._job_size
-        jobs = [
-            (groups, min(size, count - start), int(rng.integers(2**63)))
-            for groups in groupings
-            for start in range(0, count, size)
-        ]
-        evidence = np.array(list(self.evidence.values()))
-        work = partial(bootstrap.resampled_r, evidence, self.hits, self.trials)
-        r = np.hstack(parallel_map(work, jobs, "Bootstrap")).reshape(-1, len(groupings), count)
-        return dict(zip(self.evidence, r, strict=True))
+    def _ranking(self) -> list[int]:
+        return np.argsort(-self.lines["r_beyond"].to_numpy(), kind="stable").tolist()
 
-    @property
-    def _job_size(self) -> int:
-        return max(1, _JOB_VALUES // len(self.hits))
+    @cached_property
+    def _beyond(self) -> BeyondFit:
+        return fit_beyond(self.design.evidence, self.targets, self.trials, self.design.truth)
 
-    def _tests(self, r2: "pd.Series[float]") -> list[dict[str, object]]:
-        design, by_chance = self.design, self._r2_by_chance()
-        enough = len(np.unique(design.people)) >= bootstrap.MIN_IDENTITIES
-        rows: list[dict[str, object]] = []
-        for model, evidence in self.evidence.items():
-            if model in by_chance:
-                draws = by_chance[model]
-                test = {"p_within": permutation_p(r2[model], draws), "p_method": "relabelling"}
-                rows.append(test | {"r2_chance": draws.mean(), "relabellings": len(draws)})
-            elif enough:
-                p = jackknife_p(evidence, self.hits / self.trials, design.cells, design.people)
-                rows.append({"p_within": p, "p_method": "jackknife"})
-            else:
-                rows.append({"p_within": np.nan})
-        return rows
-
-    def _r2_by_chance(self) -> dict[str, Floats]:
+    @cached_property
+    def _resampled(self) -> dict[str, ResampledFits]:
         design = self.design
-        if not design.can_relabel:
+        if not (self.possible and design.clusters.are_enough):
             return {}
-        asked = design.experiment.settings.analysis.permutations
-        count = max(asked, _RELABELLINGS_PER_MODEL * len(self.evidence))
-        stand_ins, size = design.draw_relabellings(count), self._job_size
-        jobs = [stand_ins[start : start + size] for start in range(0, count, size)]
-        r2 = np.hstack(parallel_map(self._relabelled_r2, jobs, "Relabelling identities"))
-        # A table from outside may lack pairs that no item shows.
-        return {m: row for m, row in zip(self.evidence, r2, strict=True) if not np.isnan(row).any()}
-
-    def _relabelled_r2(self, stand_ins: np.ndarray) -> Floats:
-        """Models × relabellings."""
-        design, pairs = self.design, self.design.relabelled_pairs(stand_ins)
-        r2 = np.full((len(self.evidence), len(stand_ins)), np.nan)
-        for row, (model, real) in enumerate(self.evidence.items()):
-            relabelled = design.evidence(design.table.matrices[model], pairs)
-            if not np.isnan(relabelled).any():
-                alike = design.cells.alike(relabelled, real)
-                r2[row] = fit_logistic(alike, self.hits, self.trials).r2
-        return r2
+        bootstrap = Bootstrap.of(design.clusters, design.settings.bootstraps, design.rng("draws"))
+        smoothed = (self.targets + 0.5) / (self.trials + 1)
+        noise = smoothed * (1 - smoothed) / self.trials
+        plain = fit_beyond(design.evidence, self.targets, self.trials, design.truth | True)
+        kinds = {"r2": (plain, self.ceiling), "r2_beyond": (self._beyond, self.ceiling_beyond)}
+        return {
+            measure: ResampledFits.of(bootstrap, fit.predicted, fit.observed, noise, ceiling)
+            for measure, (fit, ceiling) in kinds.items()
+            if fit.observed.any() and not np.isnan(fit.r).any()
+        }

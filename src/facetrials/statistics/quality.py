@@ -1,57 +1,42 @@
 """The quality of the sessions: each one's performance, and how well displays kept time."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
-from facetrials.statistics.behaviour import Behaviour
+from facetrials.statistics.answers import Answers
 from facetrials.statistics.columns import as_table
-from facetrials.statistics.exclusions import is_finished
-from facetrials.study.sessions import Session
 
 
-def observer_table(
-    sessions: Sequence[Session], everyone: Behaviour, log: pd.DataFrame
-) -> pd.DataFrame:
+def observer_table(everyone: Answers, log: pd.DataFrame) -> pd.DataFrame:
     """Each session as it was recorded, before any trial is excluded."""
-    scores, trials = everyone.by_observer(), everyone.trials
-    rows_of = trials.groupby("session").indices
-    dropped, remaining = trials["dropped_frames"].to_numpy(), trials["remaining"].to_numpy()
+    observers = everyone.dataset.observers
+    scores = pd.DataFrame({name: values[:, 0] for name, values in everyone.by_observer().items()})
     reasons = log[log["scope"] == "session"].groupby("session")["rule"].first()
-    rows = []
-    for place, session in enumerate(sessions):
-        name = session.folder.name
-        own = rows_of.get(name, np.array([], dtype=int))
-        rows.append(
-            {measure: values[place] for measure, values in scores.items()}
-            | {
-                "participant": session.record.participant,
-                "session": name,
-                "excluded": reasons.get(name, ""),
-                "finished": int(is_finished(session, remaining[own])),
-                "trials": len(own),
-                "answered": int(scores["answered"][place]),
-                "dropped_frames": int(dropped[own].sum()),
-                "trials_with_drops": int(np.count_nonzero(dropped[own])),
-            }
-        )
-    return as_table("observers", rows)
+    table = scores.assign(
+        **observers[observers.columns.intersection(["participant", "session", "finished"])],
+        excluded=observers["session"].map(reasons.to_dict()).astype("str").fillna(""),
+        trials=scores["shown"].astype(int),
+        answered=scores["answered"].astype(int),
+    )
+    if "dropped_frames" in everyone.dataset.trials:
+        dropped = np.nan_to_num(everyone.numbers("dropped_frames"))
+        for name, values in {"dropped_frames": dropped, "trials_with_drops": dropped > 0}.items():
+            table[name] = np.bincount(everyone.observer, values, len(table)).astype(int)
+    return as_table("observers", table)
 
 
-def timing_table(sessions: Sequence[Session], trials: pd.DataFrame) -> pd.DataFrame:
-    timings = pd.DataFrame([session.record.settings["timing"] for session in sessions])
+def timing_table(answers: Answers) -> pd.DataFrame:
     rows = [
         {
             "phase": phase,
-            "requested_ms": requested.iloc[0] if requested.nunique() == 1 else np.nan,
-            "trials": trials[phase].count(),
-            "mean_ms": trials[phase].mean(),
-            "sd_ms": trials[phase].std(),
-            "min_ms": trials[phase].min(),
-            "max_ms": trials[phase].max(),
+            "requested_ms": requested_ms,
+            "trials": shown.count(),
+            "mean_ms": shown.mean(),
+            "sd_ms": shown.std(),
+            "min_ms": shown.min(),
+            "max_ms": shown.max(),
         }
-        for phase, requested in timings.items()
-        if phase in trials and trials[phase].count()
+        for phase, requested_ms in answers.dataset.phases.items()
+        if (shown := pd.Series(answers.numbers(phase))).count()
     ]
     return as_table("timing", rows)

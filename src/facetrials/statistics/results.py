@@ -4,62 +4,55 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from facetrials.designs.experiment import Experiment
-from facetrials.study.sessions import Session
-
-
-@dataclass(frozen=True)
-class Choice:
-    """Which sessions to analyse. None leaves the choice to `selection.choose_sessions`."""
-
-    source: str | None = None  # participant, rehearsal or simulated
-    protocol: str | None = None  # a version; "all" pools them
-    simulation: str | None = None  # the model that drove the simulated observers
-    visit: int | None = None  # 1 is each person's first session, 2 their first retest
-
-
-@dataclass(frozen=True)
-class Selection:
-    """The sessions of one kind, before any exclusion."""
-
-    sessions: list[Session]
-    source: str | None  # None without sessions
-    protocols: list[str]  # more than one only on request
-    simulation: str | None
-    visit: int
-    set_aside: list[str]  # sentences: which other sessions exist, and how to choose them
+from facetrials.dataset import Dataset
+from facetrials.study.settings.analysis import AnalysisSettings
 
 
 @dataclass(frozen=True)
 class Summary:
-    """People's performance after exclusions. NaN stands for what cannot be computed."""
+    """The headline figures, after exclusions. `columns.SUMMARY` says what each means.
+
+    NaN stands for what cannot be computed.
+    """
 
     observers: int
     observers_excluded: int
-    trials: int  # answered and analysed
-    trials_excluded: int  # answered, but removed by a rule
-    miss_share: float  # of the main trials shown, repeats included
-    accuracy: float  # mean over observers, with its 95% interval
+    trials: int
+    trials_excluded: int
+    miss_share: float
+    chance: float
+    accuracy: float
     accuracy_low: float
     accuracy_high: float
-    d_prime: float  # mean over observers
-    rt_ms: float  # mean over observers of their mean
+    accuracy_of_trials: float
+    d_prime: float
+    rt_ms: float
+    rt_median_ms: float
     split_half_r2: float
-    split_half_se: float  # from sampling the splits; 0 if all were used
-    splits: int  # how many were used
-    splits_exact: bool  # whether those were all
-    ceiling: float  # the r² that the true model could expect
-    kappa: float  # mean error consistency between two observers
-    best_model: str | None  # highest r² among the models whose slope is positive
+    split_half_se: float
+    split_half_r: float
+    split_half_r_beyond: float
+    splits: int
+    splits_exact: bool
+    ceiling: float
+    ceiling_low: float
+    ceiling_high: float
+    ceiling_beyond: float
+    ceiling_beyond_low: float
+    ceiling_beyond_high: float
+    r2_answer: float
+    kappa: float
+    best_model: str | None
+    tied_models: tuple[str, ...]
+    verdict: str
 
 
 @dataclass(frozen=True)
 class Results:
     """Each table always has its columns. It has no rows, or NaN, where `not_computed` says why."""
 
-    experiment: Experiment
-    choice: Choice  # as asked for
-    selection: Selection  # as resolved
+    dataset: Dataset
+    settings: AnalysisSettings
     summary: Summary
     not_computed: dict[str, str]  # what ("r2", "p", "split_half", "windows", …) -> a sentence
     notes: list[str]  # sentences that a reader of the results needs
@@ -74,6 +67,13 @@ class Results:
     disagreements: pd.DataFrame  # model × item, the most disagreed-on first within each model
     conditions: pd.DataFrame  # people, by each factor and level (the paper's Figure 3)
     condition_tests: pd.DataFrame  # each pair of levels of each factor
+    effects: pd.DataFrame  # each measure × main effect or interaction
+    cell_means: pd.DataFrame  # the cells of each of those
+    cell_scores: pd.DataFrame  # each observer × cell of all the factors
+    models_by_level: pd.DataFrame  # each model's fit at each level
+    model_effects: pd.DataFrame  # people's and each model's accuracy at each level
+    evidence_fits: pd.DataFrame  # RT and confidence against each model's evidence
+    roc: pd.DataFrame  # the confidence ROC, overall and at each level
     response_rates: pd.DataFrame  # people and each model, by level and answer (Figures 6 and 7)
     learning: pd.DataFrame  # one row: first half against second
     blocks: pd.DataFrame  # people, block by block
@@ -90,12 +90,12 @@ class Results:
     @property
     def name(self) -> str:
         """The experiment's name, and that of its folder in `analysis/results/`."""
-        return self.experiment.name
+        return self.dataset.about.name
 
     @property
     def label(self) -> str:
         """Whose data these are, in words."""
-        chosen = self.selection
+        chosen = self.dataset.about
         return {
             None: "no sessions",
             "participant": "participants",
@@ -107,21 +107,41 @@ class Results:
         summary = self.summary
         lines = [f"{self.name}: {self.label}"]
         if summary.observers:
+            rt = "" if pd.isna(summary.rt_ms) else f"median RT {summary.rt_median_ms:.0f} ms, "
             lines.append(
-                f"{summary.observers} observer(s): {summary.accuracy:.1%} correct, "
-                f"{summary.rt_ms:.0f} ms, {summary.miss_share:.1%} missed."
+                f"{summary.observers} observer(s): {summary.accuracy:.1%} correct, {rt}"
+                f"{summary.miss_share:.1%} missed."
             )
+        beyond = not pd.isna(summary.r2_answer)
         if not pd.isna(summary.ceiling):
             how = "all" if summary.splits_exact else f"SE {summary.split_half_se:.4f}, a sample of"
             lines.append(
-                f"Split-half r² {summary.split_half_r2:.4f} ({how} {summary.splits:,} splits), "
-                f"so the ceiling on r² is {summary.ceiling:.3f}."
+                f"Split-half r² {summary.split_half_r2:.4f} ({how} {summary.splits:,} splits). "
+                f"The ceiling on r² is {summary.ceiling:.3f}."
             )
-        shown = self.models[
-            ["model", "accuracy", "r2", "r2_low", "r2_high", "r_within", "p_holm", "kappa"]
-        ]
-        shown = shown.dropna(axis=1, how="all").set_index("model").rename_axis(None)
-        lines.append(shown.to_string(float_format="{:.3f}".format, na_rep="–"))
+        if beyond:
+            ceiling = summary.ceiling_beyond
+            lines.append(
+                f"The right answer alone gives r² = {summary.r2_answer:.3f}."
+                + ("" if pd.isna(ceiling) else f" The ceiling on r² beyond it is {ceiling:.3f}.")
+            )
+        if len(self.models):
+            ranked = "r2_beyond" if beyond else "r2"
+            columns = [
+                "accuracy",
+                "r2",
+                ranked,
+                f"{ranked}_low",
+                f"{ranked}_high",
+                "p_holm",
+                "kappa",
+            ]
+            shown = self.models.set_index("model").rename_axis(None)[list(dict.fromkeys(columns))]
+            shown = shown.dropna(axis=1, how="all")
+            lines.append(shown.to_string(float_format="{:.3f}".format, na_rep="–"))
+        if summary.verdict in ("items", "conditions"):
+            best, *others = summary.tied_models
+            lines.append(f"Best: {best}{', tied with ' * bool(others)}{', '.join(others)}.")
         return "\n".join([*lines, *self.not_computed.values(), *self.notes])
 
     def __repr__(self) -> str:

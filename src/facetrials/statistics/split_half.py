@@ -1,74 +1,163 @@
 """Split-half consistency between observers, and the noise ceiling that it implies."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, combinations
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 
-from facetrials.statistics.logistic import fit_logistic
-from facetrials.study.distances import Floats
+from facetrials.statistics.logistic import MIN_ITEMS, fit_logistic
+from facetrials.statistics.means import share
 from facetrials.study.errors import StudyError
+from facetrials.study.metrics import Floats
 from facetrials.study.parallel import parallel_map
 
 MAX_EXACT_SPLITS = 100_000
 MAX_OBSERVERS_FOR_ALL_SPLITS = 36  # 9 billion splits; each further observer doubles them
 _JOB_VALUES = 500_000
+_MOST_WORK = 2_000_000_000  # splits × (answers + 30 × items): large data need few splits
+_FEWEST_SPLITS = 100
+_MOST_DENSE = 20_000_000  # observers × items
+
+Counts = Floats | sparse.csr_array  # observers × items
 
 
 @dataclass(frozen=True)
 class SplitHalf:
-    r2: float  # the mean over splits; NaN if no split has one
-    se: float  # its standard error from sampling the splits; 0 if all were used
-    splits: int  # how many were fitted
-    exact: bool  # whether those were all that there are
-    undefined: int  # splits left out of the mean, because the predicted half never varied
-    observers: int
+    """How well two halves of the observers agree. NaN stands for what cannot be computed."""
 
-    @property
-    def ceiling(self) -> float:
-        """The r² that the true model could expect against all the observers (Spearman–Brown)."""
-        r = math.sqrt(self.r2)
-        return 2 * r / (1 + r)
+    r2: float = math.nan  # the paper's measure: the mean r² of the logistic fit over splits
+    se: float = math.nan  # its standard error from sampling the splits; 0 if all were used
+    splits: int = 0  # how many were fitted
+    exact: bool = False  # whether those were all that there are
+    undefined: int = 0  # splits left out of the mean, because the predicted half never varied
+    observers: int = 0
+    r: float = math.nan  # the mean signed correlation of the two halves' item proportions
+    ceiling: float = math.nan  # the r² that the true model could expect against all observers
+    r_beyond: float = math.nan  # as `r`, about the mean of the items with the same right answer
+    ceiling_beyond: float = math.nan
 
 
 def split_half(
     table: pd.DataFrame | ArrayLike, all_splits: bool = False, samples: int = 10_000, seed: int = 0
 ) -> SplitHalf:
-    """How well half of the observers predict the others, from observers × items of 0, 1 and NaN.
+    """Find how well half of the observers predict the others, and the noise ceiling.
 
     For each subset of floor(n/2) observers, the others' item counts are regressed on the subset's
-    item proportions. An item that either half never answered is left out of that split. Up to
-    100,000 splits, all are used. Beyond that, `samples` are drawn, unless `all_splits` is true.
+    item proportions. An item that either half never answered is left out of that split.
+
+    Parameters
+    ----------
+    table
+        Observers × items, of 0, 1 and NaN.
+    all_splits
+        Whether to fit every split even if there are over 100,000.
+    samples, seed
+        How many splits to draw otherwise, and from which seed.
+
+    Returns
+    -------
+    SplitHalf
+        With `r2`, its standard error `se`, the signed correlation `r` and the `ceiling`.
     """
     answers = _answers(table)
-    observers = len(answers)
-    possible = math.comb(observers, observers // 2)
-    exact = possible <= MAX_EXACT_SPLITS
-    if all_splits and not exact:
-        return _exhaustive(answers, possible)
     if samples < 2:
         raise StudyError(f"samples is {samples}, but a standard error needs at least 2.")
-    halves = _every_half(observers) if exact else _random_halves(observers, samples, seed)
-    size = max(1, _JOB_VALUES // answers.shape[1])
+    targets, trials = (sparse.csr_array(part * 1.0) for part in (answers == 1, ~np.isnan(answers)))
+    return split_counts(targets, trials, np.ones(answers.shape[1], bool), samples, seed, all_splits)
+
+
+def split_counts(
+    targets: sparse.csr_array,
+    trials: sparse.csr_array,
+    truth: np.ndarray,
+    samples: int,
+    seed: int,
+    all_splits: bool = False,
+    most_exact: int = MAX_EXACT_SPLITS,
+) -> SplitHalf:
+    """As `split_half`, from counts in observers × items. `truth` tells the items' answers apart.
+
+    An observer who answered an item several times counts once on it, with their mean.
+    """
+    targets, trials = targets.multiply(trials.power(-1)), trials.sign()
+    people, items = np.flatnonzero(trials.sum(axis=1)), np.flatnonzero(trials.sum(axis=0))
+    observers, truth = len(people), truth[items]
+    if observers < 2:
+        return SplitHalf(observers=observers)
+    counts = [part[people][:, items] for part in (targets, trials)]
+    most = max(_FEWEST_SPLITS, _MOST_WORK // (trials.nnz + 30 * len(items)))
+    if observers * len(items) <= _MOST_DENSE:
+        counts = [part.toarray() for part in counts]
+    possible = math.comb(observers, observers // 2) if observers < 100 else MAX_EXACT_SPLITS + 1
+    exact = possible <= min(most_exact, most)
+    halves = (
+        _every_half(observers) if exact else _random_halves(observers, min(samples, most), seed)
+    )
+    size = max(1, _JOB_VALUES // max(len(items), observers))
     jobs = [halves[start : start + size] for start in range(0, len(halves), size)]
-    r2 = np.concatenate(parallel_map(partial(split_r2, answers), jobs, "Splitting observers"))
-    defined = pd.Series(r2).dropna()
-    se = 0.0 if exact else float(defined.sem())
-    return SplitHalf(float(defined.mean()), se, len(r2), exact, len(r2) - len(defined), observers)
+    measures = np.hstack(
+        parallel_map(partial(_measure, *counts, truth), jobs, "Splitting observers")
+    )
+    each = pd.DataFrame(measures.T, columns=["r2", "r", "r_beyond", "error", "items"])
+    mean, fitted = each.mean(), each["r2"].dropna()
+    lengthening = mean["error"] / np.mean(1 / counts[1].sum(axis=0))
+    found = SplitHalf(
+        float(mean["r2"]),
+        0.0 if exact else float(fitted.sem()),
+        len(each),
+        exact,
+        len(each) - len(fitted),
+        observers,
+        float(mean["r"]),
+        _ceiling(mean["r"], lengthening, mean["items"]),
+        float(mean["r_beyond"]),
+        _ceiling(mean["r_beyond"], lengthening, mean["items"]),
+    )
+    return _exhaustive(found, *counts) if all_splits and not exact else found
+
+
+def _ceiling(r: float, lengthening: float, items: float) -> float:
+    """Spearman–Brown: kr/(1 + (k − 1)r), where all answers have 1/k of a half's error variance.
+
+    k is 2 where everyone answered every item. Observers who plainly disagree have no ceiling.
+    """
+    if not r > max(-0.99, -3 / math.sqrt(max(items, 1))):
+        return math.nan
+    return float(lengthening * r / (1 + (lengthening - 1) * r)) if r > 0 else 0.0
+
+
+def _measure(targets: Counts, trials: Counts, truth: np.ndarray, halves: np.ndarray) -> Floats:
+    """Measures × splits. Each row of `halves` marks the observers who predict the others."""
+    own_trials, own_targets = (halves.astype(float) @ counts for counts in (trials, targets))
+    other_trials, other_targets = trials.sum(axis=0) - own_trials, targets.sum(axis=0) - own_targets
+    both = (own_trials > 0) & (other_trials > 0)
+    each = [both / np.maximum(n, 1) for n in (own_trials, other_trials)]  # 1/n, and 0 if left out
+    own, other = own_targets * each[0], other_targets * each[1]
+    r2 = fit_logistic(own, other_targets, other_trials * both).r2
+
+    kinds, items = (truth[:, None] == np.unique(truth)).astype(float), both.sum(axis=1)
+    sums = np.array([values @ kinds for values in (both * 1.0, own, other)])
+    products = np.array([np.vecdot(a, b) for a, b in ((own, other), (own, own), (other, other))])
+
+    def correlation(n: Floats, x: Floats, y: Floats) -> Floats:
+        xy, xx, yy = products - (np.array([x * y, x * x, y * y]) / n.clip(min=1)).sum(axis=-1)
+        varies = (np.minimum(xx, yy) > 1e-10) & (items >= MIN_ITEMS)
+        return share(xy, np.sqrt(xx * yy * varies)).clip(-1, 1)
+
+    error = share(each[0].sum(axis=1) + each[1].sum(axis=1), 2 * items)
+    overall = correlation(*sums.sum(axis=-1, keepdims=True))
+    return np.array([r2, overall, correlation(*sums), error, items])
 
 
 def split_r2(answers: Floats, halves: np.ndarray) -> Floats:
-    """r² for each row of `halves`, which marks the observers who predict the others."""
-    answered, hits = (~np.isnan(answers)).astype(float), np.nan_to_num(answers)
-    halves = halves.astype(float)
-    own_trials, own_hits = halves @ answered, halves @ hits
-    other_trials = (answered.sum(axis=0) - own_trials) * (own_trials > 0)
-    other_hits = hits.sum(axis=0) - own_hits
-    return fit_logistic(own_hits / np.maximum(own_trials, 1), other_hits, other_trials).r2
+    """r² for each row of `halves`, from observers × items of 0, 1 and NaN."""
+    counts = np.nan_to_num(answers), ~np.isnan(answers) * 1.0
+    return _measure(counts[0], counts[1], np.ones(answers.shape[1], bool), halves)[0]
 
 
 def _answers(table: pd.DataFrame | ArrayLike) -> Floats:
@@ -103,15 +192,24 @@ def _random_halves(observers: int, count: int, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permuted(np.tile(half, (count, 1)), axis=1)
 
 
-def _exhaustive(answers: Floats, possible: int) -> SplitHalf:
-    if len(answers) > MAX_OBSERVERS_FOR_ALL_SPLITS:
+def _exhaustive(sampled: SplitHalf, targets: Counts, trials: Counts) -> SplitHalf:
+    """With r² from every split. The correlations stay those of the sample."""
+    mend = (
+        "Do without that option: the default sample of splits gives the same figure within the "
+        "standard error that it states."
+    )
+    if (observers := sampled.observers) > MAX_OBSERVERS_FOR_ALL_SPLITS:
         raise StudyError(
             f"All splits are counted for at most {MAX_OBSERVERS_FOR_ALL_SPLITS} observers, and "
-            f"there are {len(answers)}. Do without that option: the default sample of splits "
-            "gives the same figure within the standard error that it states."
+            f"there are {observers}. {mend}"
         )
+    if sparse.issparse(trials) or (targets % 1).any():
+        raise StudyError(f"All splits are counted only where nobody answered an item twice. {mend}")
     from facetrials.statistics.all_splits import sum_over_splits  # Numba loads slowly
 
+    answers, possible = share(targets, trials), math.comb(observers, observers // 2)
     total, defined = sum_over_splits(answers, partial(split_r2, answers))
     r2 = total / defined if defined else math.nan
-    return SplitHalf(r2, 0.0, possible, True, possible - defined, len(answers))
+    return replace(
+        sampled, r2=r2, se=0.0, splits=possible, exact=True, undefined=possible - defined
+    )

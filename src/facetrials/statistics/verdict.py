@@ -5,15 +5,30 @@ import pandas as pd
 from facetrials.statistics.results import Results
 
 ALPHA = 0.05
+# A second way to be named would add to the false positives of the first, so it is stricter.
+ALPHA_ACROSS_CONDITIONS = 0.01
+
+
+def verdict(models: pd.DataFrame, has_conditions: bool) -> str:
+    """What the best model, or one tied with it, has been shown to predict."""
+    if models.empty:
+        return "no-models"
+    if models["p_holm"].isna().all():
+        return "untested"
+    leaders = models[models["tied"] == 1]
+    if (leaders["p_holm"] < ALPHA).any():
+        return "items"
+    across = has_conditions and (leaders["p_beyond_holm"] < ALPHA_ACROSS_CONDITIONS).any()
+    return "conditions" if across else "none"
 
 
 def ranked_models(results: Results) -> pd.DataFrame:
     """The models, best first. Those that predict the `opposite` of what people do come last."""
     models = results.models
-    opposite = (models["slope"] < 0).to_numpy()
+    opposite = (models["r_beyond"] < 0).to_numpy()
     models = models.assign(opposite=opposite, reliable=(models["p_holm"] < ALPHA) & ~opposite)
-    order = ["opposite", "r2", "accuracy"]
-    return models.sort_values(order, ascending=[True, False, False], ignore_index=True)
+    order = ["r_beyond", "r2", "accuracy"]
+    return models.sort_values(order, ascending=False, kind="stable", ignore_index=True)
 
 
 def featured_model(results: Results) -> str:

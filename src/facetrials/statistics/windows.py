@@ -5,23 +5,21 @@ only the best window matters. There all windows are ranked by their linear r², 
 product gives, and the logistic fit is made for the leading ones.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from facetrials.designs.task import DistanceTo
+from facetrials.judgement import DistanceTo
+from facetrials.statistics.cells import Cells
+from facetrials.statistics.item_design import Pairs
 from facetrials.statistics.logistic import correlation, fit_logistic
-from facetrials.statistics.relabelling import Cells
-from facetrials.study.distances import Floats, PcaWeights
+from facetrials.study.metrics import Floats
 
 MAX_EDGES = 150  # with more components than this, windows start and end on every k-th
 LEADERS = 16
 _BATCH_VALUES = 150_000
-
-# For each test column, the place of each item's pair in a flattened samples × tests matrix.
-Pairs = Mapping[str, np.ndarray]
 
 
 def window_edges(components: int) -> np.ndarray:
@@ -33,10 +31,8 @@ def window_edges(components: int) -> np.ndarray:
 class _PairSums:
     """Running sums over components, from which any window's distance is one subtraction."""
 
-    def __init__(self, weights: PcaWeights, metric: str, pairs: np.ndarray) -> None:
-        scale = weights.deviations if metric == "mahalanobis" else 1.0
-        rows, columns = np.divmod(pairs, len(weights.tests))
-        a, b = (weights.samples / scale)[rows], (weights.tests / scale)[columns]
+    def __init__(self, weights: Floats, metric: str, pairs: np.ndarray) -> None:
+        a, b = (weights[images] for images in np.divmod(pairs, len(weights)))
         terms = [a * b, a * a, b * b] if metric == "cosine" else [(a - b) ** 2]
         edges = window_edges(a.shape[1])
         self.sums = [np.pad(t.cumsum(axis=1), ((0, 0), (1, 0))).take(edges, axis=1) for t in terms]
@@ -69,32 +65,39 @@ def _distance(parts: list[np.ndarray]) -> np.ndarray:
 class WindowSearch:
     """One PCA model against one set of item counts. Windows are in order of start, then stop."""
 
-    weights: PcaWeights
+    weights: Floats  # images × components; for Mahalanobis, in standard deviations
     metric: str
     evidence: Callable[[DistanceTo], Floats]  # the task's
     pairs: Pairs
-    hits: Floats
+    targets: Floats
     trials: Floats
     cells: Cells
 
     @cached_property
     def _spans(self) -> tuple[np.ndarray, ...]:
-        return np.triu_indices(len(window_edges(len(self.weights.deviations))), 1)
+        return np.triu_indices(len(window_edges(self.weights.shape[1])), 1)
 
     @property
     def first_and_last(self) -> tuple[np.ndarray, np.ndarray]:
         """Each window's components, counted from 1."""
-        edges = window_edges(len(self.weights.deviations))
+        edges = window_edges(self.weights.shape[1])
         return edges[self._spans[0]] + 1, edges[self._spans[1]]
+
+    def r2_of_all_components(self) -> float:
+        sums, pairs = self._sums(self.pairs)
+        whole = np.array(len(window_edges(self.weights.shape[1])) - 2)
+        return float(
+            fit_logistic(self._evidence_at(sums, pairs, whole), self.targets, self.trials).r2
+        )
 
     def fit_all(self) -> Floats:
         slabs = self._real_evidence(*self._sums(self.pairs))
-        return np.concatenate([fit_logistic(x, self.hits, self.trials).r2 for x in slabs])
+        return np.concatenate([fit_logistic(x, self.targets, self.trials).r2 for x in slabs])
 
     def cross_validate(self, folds: np.ndarray) -> float:
         """r² of each fold's items as predicted by the window and the fit best for the others."""
         sums, pairs = self._sums(self.pairs)
-        rates, training = self.hits / self.trials, folds != np.unique(folds)[:, None]
+        rates, training = self.targets / self.trials, folds != np.unique(folds)[:, None]
         weights = training / training.sum(axis=1, keepdims=True)
         centred = weights * (rates - (weights @ rates)[:, None])
         scores = []
@@ -103,7 +106,7 @@ class WindowSearch:
             variance = weights @ (x * x).T - (weights @ x.T) ** 2
             scores.append((centred @ x.T) ** 2 / np.where(variance > 0, variance, np.inf))
         candidates = self._evidence_at(sums, pairs, _leaders(np.hstack(scores)))
-        fits = fit_logistic(candidates, self.hits, self.trials, training[:, None])
+        fits = fit_logistic(candidates, self.targets, self.trials, training[:, None])
         best = np.nan_to_num(fits.r2).argmax(axis=1)
         predicted = fits.predict(candidates)[np.arange(len(best)), best]
         return float(correlation(predicted.T[~training.T], rates).clip(min=0) ** 2)
@@ -114,15 +117,15 @@ class WindowSearch:
         real = {column: places[0] for column, places in both.items()}
         others = {column: places[1:] for column, places in both.items()}
         leaders = _leaders(self._linear_scores(sums, real, others))
-        size = max(1, _BATCH_VALUES // (LEADERS * len(self.hits)))
+        size = max(1, _BATCH_VALUES // (LEADERS * len(self.targets)))
         best = []
         for start in range(0, len(leaders), size):
             windows = leaders[start : start + size]
             batch = {column: p[start : start + size, None] for column, p in others.items()}
-            evidence = self.cells.alike(
+            evidence = self.cells.match_moments(
                 self._evidence_at(sums, batch, windows), self._evidence_at(sums, real, windows)
             )
-            best.append(fit_logistic(evidence, self.hits, self.trials).r2.max(axis=1))
+            best.append(fit_logistic(evidence, self.targets, self.trials).r2.max(axis=1))
         return np.concatenate(best)
 
     def _sums(self, pairs: Pairs) -> tuple[_PairSums, Pairs]:
@@ -145,16 +148,16 @@ class WindowSearch:
         return self.evidence(lambda column: sums.at(pairs[column], starts, stops))
 
     def _linear_scores(self, sums: _PairSums, real: Pairs, relabelled: Pairs) -> np.ndarray:
-        """Relabellings × windows, in proportion to |r| of the rates with `Cells.alike` evidence."""
-        rates = self.hits / self.trials
+        """Relabellings × windows, in proportion to |r| of rates and moment-matched evidence."""
+        rates = self.targets / self.trials
         rates = rates - rates.mean()
-        probes = np.vstack([self.cells.within(rates), self.cells.basis.T]).astype(np.float32)
+        probes = np.vstack([self.cells.residuals(rates), self.cells.basis.T]).astype(np.float32)
         count = len(next(iter(relabelled.values())))
         scores = []
         for start in np.unique(self._spans[0]):
             distances = sums.starting_at(start, np.float32)
             x = self._from_slab(distances, real).astype(float)
-            own = self.cells.within(x)
+            own = self.cells.residuals(x)
             length = np.linalg.norm(x - x.mean(axis=1, keepdims=True), axis=1).clip(min=1e-30)
             between, reach = (x - own) @ rates / length, np.linalg.norm(own, axis=1) / length
 

@@ -1,0 +1,101 @@
+"""Standard errors that allow for items sharing faces.
+
+An item belongs to its sample's identity, and also to that of each other face in it. Variances are
+joined as in multiway clustering (Cameron, Gelbach and Miller 2011): those by each role are added,
+and that by single items, which each of them includes, is counted once.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from facetrials.statistics.means import Estimate, student
+from facetrials.study.metrics import Floats
+
+MIN_IDENTITIES = 5
+_ALMOST_ONE = 1 - 1e-9
+
+
+def membership(groups: np.ndarray) -> sparse.csr_array:
+    """Groups × items, with a 1 where the item is in the group."""
+    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+
+
+def fisher_z(r: Floats | float) -> Floats:
+    return np.arctanh(np.multiply(r, _ALMOST_ONE))
+
+
+@dataclass(frozen=True)
+class Clusters:
+    people: np.ndarray  # roles × items: the number of the person in each image, the sample first
+
+    @cached_property
+    def identities(self) -> int:
+        """How many people are shown as a sample."""
+        return len(np.unique(self.people[0]))
+
+    @property
+    def are_enough(self) -> bool:
+        return self.identities >= MIN_IDENTITIES
+
+    @cached_property
+    def groupings(self) -> list[np.ndarray]:
+        """The items' groups by each role, numbered from 0, and last each item by itself."""
+        roles = np.unique(self.people, axis=0)  # a match repeats its sample's identity
+        items = np.arange(self.people.shape[1])
+        by_role = [np.unique(role, return_inverse=True)[1] for role in roles]
+        return [groups for groups in by_role if groups.max() < items[-1]] + [items]
+
+    def joined(self, variances: Floats) -> Floats:
+        """One variance from that under each of `groupings`, along the first axis."""
+        correction = self.identities / (self.identities - 1)  # as n − 1 is for a variance
+        by_role, by_item = variances[:-1] * correction, variances[-1]
+        if not len(by_role):
+            return by_item * correction
+        together = by_item + (by_role - by_item).clip(min=0).sum(axis=0)
+        return np.maximum(together, by_role.max(axis=0))
+
+    def variance(self, influence: Floats) -> Floats:
+        """Of an estimate, from each item's share in its error, along the last axis."""
+        rows = influence.reshape(-1, influence.shape[-1]).T
+        sums = [members @ rows for members in self._memberships] + [rows]
+        joined = self.joined(np.array([(each**2).sum(axis=0) for each in sums]))
+        return joined.reshape(influence.shape[:-1])
+
+    def correlation(self, x: Floats, y: Floats, fitted: int = 1) -> Estimate:
+        """Pearson's r of residuals, with a jackknife interval and test in Fisher's z.
+
+        Each person is left out in turn, with every item that shows them. An item of k people is
+        thus left out k times, so k − 1 times its own effect is taken off again, as for dyadic data
+        (Aronow, Samii and Assenova 2015). `fitted` counts the means that were subtracted.
+        """
+        moments = np.column_stack([x * y, x * x, y * y])
+        total, shows = moments.sum(axis=0), self._shows
+
+        def z(sums: Floats) -> Floats:
+            spread = np.sqrt((sums[..., 1] * sums[..., 2]).clip(min=0))
+            return fisher_z((sums[..., 0] / np.where(spread > 0, spread, np.inf)).clip(-1, 1))
+
+        whole = float(z(total))
+        if not self.are_enough or len(x) - fitted < 3:
+            return Estimate(float(np.tanh(whole)))
+        if not total[1] * total[2]:
+            return Estimate(0.0, p=1.0)
+        by_person, by_item = ((z(total - part) - whole) ** 2 for part in (shows @ moments, moments))
+        variance = max(by_person.sum() - (shows.sum(axis=0) - 1) @ by_item, by_item.sum())
+        error = np.sqrt(variance * (len(x) - 1) / (len(x) - fitted))
+        found = student(whole, max(error, 1e-9), self.identities - 1)
+        value, low, high = np.tanh([found.value, found.low, found.high]).tolist()
+        return found._replace(value=value, low=low, high=high)
+
+    @cached_property
+    def _memberships(self) -> list[sparse.csr_array]:
+        return [membership(groups) for groups in self.groupings[:-1]]
+
+    @cached_property
+    def _shows(self) -> sparse.csr_array:
+        """People × items."""
+        items = np.tile(np.arange(self.people.shape[1]), len(self.people))
+        return sparse.csr_array((np.ones(len(items)), (self.people.ravel(), items))).sign()
