@@ -49,6 +49,7 @@ def simulate(
 
     `effects` plants changes in proportion correct. `{"orientation=inverted": -0.1}` is a main
     effect, and `{"orientation=inverted,exposure=brief": -0.1}` makes an interaction.
+    `face_group` stands for the group of the sample's person.
     """
     if not 1 <= observers <= MAX_OBSERVERS:
         raise StudyError(f"--observers is {observers}, but it should be 1 to {MAX_OBSERVERS}.")
@@ -82,12 +83,14 @@ def _following(
     model: str, experiment: Experiment, accuracy: float, effects: Mapping[str, float]
 ) -> tuple[Observer, Callable[[Trial], float]]:
     """The observer, and their chance of being right on a trial."""
-    items = getattr(experiment, "shown_items", experiment.items)
+    items = experiment.shown_items
     judgement, table = Judgement.of(items), current_distances(experiment, [model])
     evidence = judgement.evidence(lambda test: table.between(model, items["sample"], items[test]))
     truth = judgement.target_is_correct(items)
     observer = fit_observer(evidence, truth, judgement.threshold, accuracy, judgement.chance)
-    levels = items.drop(columns=["item", *judgement.image_columns])
+    levels = items[[*experiment.factors, *experiment.labels]].assign(
+        face_group=items["sample"].map(experiment.images.set_index("image")["group"])
+    )
     rates = plant(observer.p_correct(evidence, truth), levels, effects, judgement.chance)
     names = ["item", *experiment.settings.between]
     rate_of = dict(zip(map(tuple, items[names].to_numpy()), rates.tolist(), strict=True))

@@ -1,10 +1,8 @@
 """A trial as data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
-
-from facetrials.study.settings.experiment import MaskedTiming
 
 # What a phase can ask for. Each is also the column in which the chosen option is recorded.
 RESPONSE, CONFIDENCE = "response", "confidence"
@@ -19,19 +17,12 @@ class Picture(NamedTuple):
     caption: str = ""  # written small, just below it
 
 
-@dataclass(frozen=True)
-class Scene:
+class Scene(NamedTuple):
     """What is on the screen. With nothing in it, the screen is blank."""
 
     pictures: tuple[Picture, ...] = ()
     text: str = ""  # in the middle, or below the pictures if there are any
     cross: bool = False
-
-    def __iter__(self) -> Iterator[Picture]:
-        return iter(self.pictures)
-
-    def __len__(self) -> int:
-        return len(self.pictures)
 
 
 @dataclass(frozen=True)
@@ -59,10 +50,6 @@ class Phase:
     def scene(self) -> Scene:
         return Scene(self.pictures, self.text, self.cross)
 
-    @property
-    def opens_response(self) -> bool:
-        return self.asks == RESPONSE
-
 
 @dataclass(frozen=True)
 class Trial:
@@ -71,23 +58,9 @@ class Trial:
     item: str
     phases: tuple[Phase, ...]
     answer: str  # the correct response
-    target: str = ""
     details: Mapping[str, str | int] = field(default_factory=dict)  # recorded as columns
     block: int = 1  # 0 is the practice
 
     @property
     def shown(self) -> list[Phase]:
         return [phase for phase in self.phases if phase.duration_ms != 0]
-
-
-def masked_phases(
-    timing: MaskedTiming, sample: str, test: tuple[Picture, ...], masks: tuple[str, str]
-) -> tuple[Phase, ...]:
-    """Fixation, sample, mask, test, mask."""
-    return (
-        Phase("fixation_ms", timing.fixation_ms, cross=True),
-        Phase("sample_ms", timing.sample_ms, (Picture(sample),)),
-        Phase("sample_mask_ms", timing.sample_mask_ms, (Picture(masks[0]),)),
-        Phase("test_ms", timing.test_ms, test, asks=RESPONSE),
-        Phase("test_mask_ms", timing.test_mask_ms, (Picture(masks[1]),)),
-    )

@@ -27,14 +27,15 @@ class Enrolment:
         self._experiment, self._rig = experiment, rig
         settings = experiment.settings
         self._hash = cache(lambda image: pixel_hash(read_image(experiment.study, image)))
-        height_px, width_px = read_image(experiment.study, experiment.items["sample"][0]).shape[:2]
-        self._face_px = {"face_width_deg": width_px, "face_height_deg": height_px}
+        width_deg, height_deg = experiment.stage(rig).face_deg
         self._shared: dict[str, Any] = {
             "experiment": experiment.name,
             "source": source,
             "protocol": protocol_version(settings, experiment.items_hash),
             "rig_name": rig_name,
             "rig": rig.model_dump(mode="json"),
+            "face_width_deg": round(width_deg, 3),
+            "face_height_deg": round(height_deg, 3),
             "frames": {n: rig.frames(ms) for n, ms in settings.phases.items() if not np.isnan(ms)},
             "settings": settings.model_dump(mode="json"),
             "faces_origin": _origin(experiment),
@@ -50,11 +51,9 @@ class Enrolment:
         rig, plan = self._rig, self._plan(assignment, seed)
         if pilot := more.get("pilot"):
             plan = self._for_pilot(plan, assignment, seed, pilot["trials"], pilot["phases"])
-        enlarged = plan.magnification / rig.magnification
         sends_markers = rig.marker_port and self._shared["source"] != "simulated"
         record = SessionRecord(
             **self._shared,
-            **{name: round(rig.size_deg(px * enlarged), 3) for name, px in self._face_px.items()},
             **more,
             participant=participant,
             seed=seed,
@@ -68,13 +67,7 @@ class Enrolment:
         return record, _schedule(self._experiment.task, rig, plan, record)
 
     def _plan(self, assignment: Assignment, seed: int) -> Plan:
-        experiment: Any = self._experiment
-        if not hasattr(experiment, "plan"):
-            own = {"keys": experiment.task.keys(assignment.number), "seed": seed}
-            own |= {"magnification": self._rig.magnification}
-            return plan_from_seed(SessionRecord.model_construct(**self._shared, **own), self._rig)
-        plan = experiment.plan(self._rig, seed, assignment.number, assignment.levels)
-        return replace(plan, levels=assignment.levels)
+        return self._experiment.plan(self._rig, seed, assignment.number, assignment.levels)
 
     def _for_pilot(
         self, plan: Plan, assignment: Assignment, seed: int, wanted: int, varied: list[str]
