@@ -5,15 +5,16 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from facetrials.session.schedule import Schedule, Showing
 from facetrials.study.errors import StudyError
+from facetrials.study.files import HeldOpenError, patiently, write_text
 from facetrials.study.sessions import Session, SessionRecord
 from facetrials.study.tables import as_cell
-from facetrials.study.trials import COLUMNS
+from facetrials.study.trials import in_file_order
 
 FRAMES_HEADER = "sitting,practice,trial,phase,time_ms\n"
 
@@ -22,12 +23,8 @@ _FrameTimes = tuple[Showing, str, list[float]]
 
 
 def trial_columns(schedule: Schedule) -> list[str]:
-    """Who and when, then what was shown, then the answer, then how well it was shown."""
-    showing, shared = next(schedule.upcoming()), list(COLUMNS)
-    own = [name for name in (*showing.item, *showing.trial.details) if name not in COLUMNS]
-    phases = [phase.name for phase in showing.trial.phases]
-    answer, quality = shared.index("answer"), shared.index("dropped_frames")
-    return [*shared[:answer], *own, *shared[answer:quality], *phases, *shared[quality:]]
+    plan = schedule.plan
+    return in_file_order([*plan.detail_columns, *plan.rating_columns, *plan.phase_columns])
 
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> str:
@@ -43,9 +40,7 @@ class Recorder:
     def __init__(self, record: SessionRecord, columns: Sequence[str]) -> None:
         self.rows: list[list[object]] = []
         self._columns = columns
-        constant = ("participant", "retest", "experiment", "source", "protocol")
-        self._constants = {name: getattr(record, name) for name in constant}
-        self._constants["rig"] = record.rig_name
+        self._constants = record.constants
 
     def _cells(self, row: Row) -> list[object]:
         whole = {**row, **self._constants}
@@ -66,12 +61,18 @@ class Recorder:
 
 
 class DiskRecorder(Recorder):
-    """Appends and syncs each row on a thread of its own. Use it through `recording`."""
+    """Appends and syncs each row on a thread of its own. Use it through `recording`.
+
+    What cannot be written to a file that another program holds open waits for the next chance.
+    Each row goes to two files, so it is on disk even then.
+    """
 
     def __init__(self, session: Session, columns: Sequence[str]) -> None:
         super().__init__(session.record, columns)
         self._session = session
         self._frames: list[_FrameTimes] = []
+        self._waiting: dict[Path, str] = {}
+        self._held: list[str] = []
         self._origin_s: float | None = None
         self._failure: Exception | None = None
         self._writer = ThreadPoolExecutor(1, "recorder")
@@ -88,6 +89,10 @@ class DiskRecorder(Recorder):
         return self._frames[-1][2]
 
     def raise_if_failed(self) -> None:
+        if isinstance(self._failure, HeldOpenError):
+            raise StudyError(
+                f"{self._failure} Earlier trials are saved, and the session goes on with --resume."
+            ) from self._failure
         if self._failure:
             raise StudyError(
                 f"Cannot write to {self._session.folder} ({self._failure}), so the session was "
@@ -96,12 +101,13 @@ class DiskRecorder(Recorder):
             ) from self._failure
 
     def finish(self) -> None:
-        self._submit(self._session.changed(finished=True).save)
+        self._submit(self._mark_finished)
         self._wait()
         self.raise_if_failed()
 
     def close(self) -> None:
         self._submit(partial(self._write_frames, self._frames))
+        self._submit(self._last_chance)
         self._writer.shutdown()
 
     def _wait(self) -> None:
@@ -119,7 +125,46 @@ class DiskRecorder(Recorder):
         self._writer.submit(unless_failed)
 
     def _write_row(self, row: Row) -> None:
-        append(self._session.trials_file, csv_lines([self._cells(row)]))
+        line = csv_lines([self._cells(row)])
+        self._write(self._session.recorded_file, line)
+        self._write(self._session.trials_file, line)
+
+    def _write(self, path: Path, text: str) -> None:
+        self._waiting[path] = self._waiting.get(path, "") + text
+        with suppress(PermissionError):
+            self._flush(path)
+        self._note_held(path, path in self._waiting)
+
+    def _flush(self, path: Path) -> None:
+        append(path, self._waiting[path])
+        del self._waiting[path]
+
+    def _note_held(self, path: Path, held: bool) -> None:
+        """If even this cannot be written, the folder itself is at fault, and the session stops."""
+        if held != (path.name in self._held):
+            self._held = sorted({*self._held} ^ {path.name})
+            if self._held:
+                write_text(self._session.held_file, "\n".join(self._held) + "\n")
+            else:
+                patiently(self._session.held_file.unlink)
+
+    def _mark_finished(self) -> None:
+        self._last_chance()
+        try:
+            Session.open(self._session.folder).changed(finished=True).save()
+        except HeldOpenError:
+            self._note_held(self._session.record_file, True)
+
+    def _last_chance(self) -> None:
+        session = self._session
+        for path in list(self._waiting):
+            with suppress(PermissionError):
+                patiently(partial(self._flush, path))
+            self._note_held(path, path in self._waiting)
+        if {session.recorded_file, session.trials_file} <= self._waiting.keys():
+            rows = self._waiting[session.recorded_file]
+            append(session.folder / "unsaved-rows.txt", csv_lines([self._columns]) + rows)
+            raise HeldOpenError.of(session.trials_file)
 
     def _write_frames(self, frames: list[_FrameTimes]) -> None:
         sitting, lines = len(self._session.record.sittings), []
@@ -128,7 +173,7 @@ class DiskRecorder(Recorder):
                 self._origin_s = times[0]
             start = f"{sitting},{int(showing.practice)},{showing.number},{phase}"
             lines += [f"{start},{(t - (self._origin_s or 0)) * 1000:.3f}\n" for t in times]
-        append(self._session.frames_file, "".join(lines))
+        self._write(self._session.frames_file, "".join(lines))
 
 
 def append(path: Path, text: str) -> None:

@@ -13,11 +13,14 @@ from filelock import FileLock, Timeout
 
 from facetrials.session.recorder import FRAMES_HEADER, append, csv_lines
 from facetrials.study.errors import StudyError
-from facetrials.study.files import listed, replacing, replacing_folder, write_json
+from facetrials.study.files import listed, read_bytes, replacing, replacing_folder, write_json
 from facetrials.study.layout import Study
+from facetrials.study.read_trials import read_saved, read_trials, recorded_trials
 from facetrials.study.sessions import Session, Sitting
+from facetrials.study.tables import MAX_TABLE_MB
 
 MIN_FREE_MB = 20  # a session at the paper's size takes about 2
+_MAX_FRAMES_MB = 2000
 
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
 # Windows' device names, and words that pandas or R would not read back as text.
@@ -161,46 +164,72 @@ def create(
     """The folder appears whole or not at all."""
     with replacing_folder(session.folder) as scratch:
         new = Session(scratch, session.record)
-        new.save()
-        append(new.trials_file, csv_lines([columns]))
+        for path in (new.trials_file, new.recorded_file):
+            append(path, csv_lines([columns]))
         append(new.frames_file, FRAMES_HEADER)
         if plan:
             append(new.plan_file, plan.decode())
         if intake:
             write_json(new.intake_file, intake)
             append(new.intake_file, "")  # syncs it
+        _save_record(new)
 
 
 def save_whole(
     session: Session, columns: Sequence[str], rows: Sequence[Sequence[object]], plan: bytes = b""
 ) -> None:
-    """A simulated session. It can be made again, so nothing is synced."""
+    """A simulated session. It can be made again, so its trials are not synced."""
     with replacing_folder(session.folder) as scratch:
-        new = Session(scratch, session.record)
-        new.trials_file.write_bytes(csv_lines([columns, *rows]).encode())
+        new, lines = Session(scratch, session.record), csv_lines([columns, *rows]).encode()
+        new.trials_file.write_bytes(lines)
+        new.recorded_file.write_bytes(lines)
         if plan:
             new.plan_file.write_bytes(plan)
-        new.save()
+        _save_record(new)
+
+
+def _save_record(session: Session) -> None:
+    session.changed(files=[path.name for path in listed(session.folder)]).save()
+
+
+def saved_trials(session: Session) -> pd.DataFrame:
+    """The trials to resume after. Last rows that the trials file lacks are put back first."""
+    saved, recorded = read_saved(session), recorded_trials(session)
+    if saved.state == "conflicted":
+        raise StudyError(" ".join(saved.problems))
+    if len(recorded) >= max(saved.count, 1):
+        _make_whole(session.trials_file, recorded, list(recorded))
+    return read_trials(session)
 
 
 def reopen(
     session: Session, saved: pd.DataFrame, columns: Sequence[str], sitting: Sitting
 ) -> Session:
-    """Make the files fit to append to. One that has to be rewritten is also kept as it was."""
-    path, header = session.trials_file, csv_lines([columns]).encode()
-    data = path.read_bytes() if path.exists() else b""
-    whole_lines = data.endswith(b"\n") and data.count(b"\n") == len(saved) + 1
-    if not (data.startswith(header) and whole_lines):
-        copies = (session.folder / f"before-resume-{number}.txt" for number in count(1))
-        next(copy for copy in copies if not copy.exists()).write_bytes(data)
-        cells = saved.reindex(columns=list(columns)).astype(object)
-        with replacing(path) as scratch:
-            append(scratch, csv_lines([columns, *cells.where(cells.notna(), None).to_numpy()]))
-    frames = session.frames_file.read_bytes() if session.frames_file.exists() else b""
-    whole = frames.rfind(b"\n") + 1
-    with session.frames_file.open("ab") as file:
-        file.truncate(whole)
-        file.write(b"" if whole else FRAMES_HEADER.encode())
+    """Make the files fit to append to."""
+    for path in (session.trials_file, session.recorded_file):
+        _make_whole(path, saved, columns)
+    frames = (
+        read_bytes(session.frames_file, _MAX_FRAMES_MB) if session.frames_file.exists() else b""
+    )
+    if not frames.endswith(b"\n"):
+        with replacing(session.frames_file) as scratch:
+            append(scratch, frames[: frames.rfind(b"\n") + 1].decode() or FRAMES_HEADER)
     session = session.changed(sittings=[*session.record.sittings, sitting])
     session.save()
+    session.held_file.unlink(missing_ok=True)
     return session
+
+
+def _make_whole(path: Path, trials: pd.DataFrame, columns: Sequence[str]) -> None:
+    """A file that has to be rewritten is also kept as it was."""
+    data = read_bytes(path, MAX_TABLE_MB) if path.exists() else b""
+    cells = trials.reindex(columns=list(columns)).astype(object)
+    text = csv_lines([columns, *cells.where(cells.notna(), None).to_numpy()])
+    whole_lines = data.endswith(b"\n") and data.count(b"\n") == text.count("\n")
+    if whole_lines and data.startswith(csv_lines([columns]).encode()):
+        return
+    if data:
+        copies = (path.with_name(f"before-resume-{number}.txt") for number in count(1))
+        next(copy for copy in copies if not copy.exists()).write_bytes(data)
+    with replacing(path) as scratch:
+        append(scratch, text)

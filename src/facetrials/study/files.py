@@ -48,11 +48,13 @@ def patiently(action: Callable[[], T]) -> T:
             time.sleep(0.05)
 
 
-def held_open(path: Path) -> StudyError:
-    return StudyError(
-        f"{path} is open in another program, or you lack the permission for it. "
-        "Close it there, and try again."
-    )
+class HeldOpenError(StudyError):
+    @classmethod
+    def of(cls, path: Path) -> "HeldOpenError":
+        return cls(
+            f"{path} is open in another program, or you lack the permission for it. "
+            "Close it there, and try again."
+        )
 
 
 def read_bytes(path: Path, max_mb: int) -> bytes:
@@ -63,7 +65,7 @@ def read_bytes(path: Path, max_mb: int) -> bytes:
     try:
         return patiently(path.read_bytes)
     except PermissionError as error:
-        raise held_open(path) from error
+        raise HeldOpenError.of(path) from error
 
 
 def as_text(data: bytes, path: Path) -> str:
@@ -94,7 +96,7 @@ def replacing(path: Path) -> Iterator[Path]:
         try:
             patiently(partial(scratch.replace, path))
         except PermissionError as error:
-            raise held_open(path) from error
+            raise HeldOpenError.of(path) from error
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -1,228 +1,197 @@
-"""The one reader of trials files, as they were recorded or as a spreadsheet saved them again.
+"""A session's trials, checked against what was recorded, and whether its folder is whole."""
 
-Spreadsheets rewrite labels (`007` becomes `7`), so labels are checked against the session's
-record and take their spelling from it. What cannot be restored is refused.
-"""
-
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from facetrials.study import trials_format_1
 from facetrials.study.errors import StudyError, some
-from facetrials.study.files import as_text, read_bytes
-from facetrials.study.progress import notice, track
-from facetrials.study.sessions import Session
-from facetrials.study.tables import MAX_TABLE_MB, Cells, parse_cells, read_numbers, refuse_rows
-from facetrials.study.trials import COLUMNS
+from facetrials.study.files import listed, read_bytes
+from facetrials.study.sessions import Session, read_record
+from facetrials.study.tables import MAX_TABLE_MB, Cells, parse_cells
+from facetrials.study.trials import COLUMNS, dtype_of, in_file_order
+from facetrials.study.trials_file import Columns, TrialsFile, recorded_cells
 
-_MISSING = frozenset({"", "NA", "NaN", "nan"})  # as we, R and NumPy write it
-_RESTORE = "Restore the file from a backup, and open only copies of it in a spreadsheet"
-
-
-def read_trials(session: Session | Path) -> pd.DataFrame:
-    """The typed rows of a session, or of its trials file, in the order of showing.
-
-    A last line that a crash cut short is left out.
-    """
-    session = session if isinstance(session, Session) else Session.open(session.parent)
-    return read_all_trials([session]).drop(columns="session")
+State: TypeAlias = Literal["finished", "unfinished", "cut short", "conflicted", "half copied"]
+_Finding: TypeAlias = tuple[State | None, str]  # None: worth saying, but nothing is in doubt
 
 
-def read_trial_arrays(session: Session) -> dict[str, np.ndarray]:
-    """The same columns without the cost of a DataFrame. All numbers are floats."""
-    return _TrialsFile(session).columns()
+@dataclass(frozen=True)
+class SavedTrials:
+    """What a session's folder holds. `problems` are sentences that name no path outside it."""
+
+    session: Session
+    columns: Columns
+    state: State
+    problems: list[str]
+
+    @property
+    def finished(self) -> bool:
+        return self.state == "finished"
+
+    @property
+    def count(self) -> int:
+        return len(self.columns["trial"])
 
 
-def read_all_trials(sessions: Sequence[Session]) -> pd.DataFrame:
+def read_saved(session: Session) -> SavedTrials:
+    """Refuses values that are not those recorded. What is merely missing is in `problems`."""
+    reader = _Reader(session)
+    columns = reader.read(session.trials_file)
+    if reader.is_behind(columns):
+        columns = reader.recorded
+    findings = [*reader.missing_files(), *reader.missing_rows(columns), *reader.copies(columns)]
+    ended: State = "finished" if _ends(columns) else "unfinished"
+    state = next((state for state, _ in findings if state), ended)
+    problems = [f"{session.label}: {text}" for _, text in findings]
+    return SavedTrials(session, reader.as_spelt(columns), state, problems)
+
+
+def read_trials(session: Session) -> pd.DataFrame:
+    """The typed rows of a session's trials file, in the order of showing."""
+    return trials_table([read_saved(session)]).drop(columns="session")
+
+
+def recorded_trials(session: Session) -> pd.DataFrame:
+    """As `read_trials`, but from the copy that is kept as it was recorded."""
+    reader = _Reader(session)
+    columns = reader.as_spelt(reader.recorded)
+    return pd.DataFrame({name: _typed(name, [values]) for name, values in columns.items()})
+
+
+def trials_table(sessions: Sequence[SavedTrials]) -> pd.DataFrame:
     """Many sessions in one table, with each one's folder name in `session`."""
-    parts = [read_trial_arrays(session) for session in track(sessions, "Reading trials")]
-    sizes = [len(part["trial"]) for part in parts]
-    # Who and when, then what was shown, then the answer, as in the files.
-    shared = ["session", *COLUMNS]
-    own = list(dict.fromkeys(name for part in parts for name in part if name not in shared))
-    answer, quality = shared.index("answer"), shared.index("dropped_frames")
-    shown, phases = ([name for name in own if name.endswith("_ms") == ms] for ms in (False, True))
-    table = {}
-    for name in [*shared[:answer], *shown, *shared[answer:quality], *phases, *shared[quality:]]:
-        dtype = _dtype(name)
-        pieces = [
-            part[name] if name in part else np.full(size, np.nan)
-            for part, size in zip(parts, sizes, strict=True)
-        ]
-        table[name] = pd.Series(np.concatenate(pieces) if pieces else []).astype(dtype)
+    names = [np.full(each.count, each.session.folder.name, dtype=object) for each in sessions]
+    table = {"session": _typed("session", names)}
+    for name in in_file_order(name for each in sessions for name in each.columns):
+        pieces = [each.columns.get(name, np.full(each.count, np.nan)) for each in sessions]
+        table[name] = _typed(name, pieces)
     return pd.DataFrame(table)
 
 
-def _dtype(name: str) -> str:
-    if name in COLUMNS:
-        return COLUMNS[name].dtype
-    return {"_ms": "float64", "_px": "Int64"}.get(name[-3:], "str")
+def _typed(name: str, pieces: Sequence[np.ndarray]) -> pd.Series:
+    values = np.concatenate(pieces) if pieces else np.empty(0)
+    return pd.Series(values).astype("str" if values.dtype == object else dtype_of(name))
 
 
-def _plain(label: str) -> str | float:
-    """What is left of a label when a spreadsheet has had its way."""
-    label = label.strip().removeprefix("'").casefold()
-    try:
-        return float(label.replace(",", "."))
-    except ValueError:
-        return label
+def _count(columns: Columns) -> int:
+    return len(columns.get("trial", ()))
 
 
-def _read_cells(session: Session, required: Sequence[str]) -> Cells:
-    path, finished = session.trials_file, session.record.finished
-    data = read_bytes(path, MAX_TABLE_MB) if finished or path.exists() else b""
-    end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-    if not end and not finished:  # stopped before even the header was written
-        return Cells(path, ",", list(required), [], [])
-    text, tail = as_text(data[:end], path), data[end:].decode(errors="ignore").strip("\0 ")
-    if tail and finished:  # an editor may just have left off the last newline
-        cells = parse_cells(text + tail, path, required)
-        # Rows end with `remaining`, and the one value that cannot be a longer one cut short is 0.
-        if cells.rows and cells.rows[-1][cells.names.index("remaining")] == "0":
-            return cells
-    if tail:
-        notice(f"{path}: the last line is cut short, and is left out.")
-    return parse_cells(text, path, required)
+def _ends(columns: Columns) -> bool:
+    return bool(_count(columns) and columns["remaining"][-1] == 0)
 
 
-class _TrialsFile:
-    """Works on plain arrays, since a DataFrame for each file would take ten times as long."""
-
+class _Reader:
     def __init__(self, session: Session) -> None:
         self.session, self.record = session, session.record
-        self.required = [*COLUMNS, *self.record.settings["timing"]]
-        self.cells = cells = _read_cells(session, self.required)
-        grid = np.array(cells.rows, dtype=object).reshape(len(cells.rows), len(cells.names))
-        self.text = dict(zip(cells.names, grid.T, strict=True))
+        self._data = _bytes_of(session.recorded_file)
+        self._header, cells = recorded_cells(self._data, session.recorded_file)
+        self._required = cells.names or list(COLUMNS)
+        self.recorded: Columns = {}
+        if cells.names:
+            if not {"practice", "trial", "remaining", *self.record.constants} <= {*cells.names}:
+                raise StudyError(f"{cells.path} is damaged. Restore it from a backup.")
+            file = TrialsFile(cells, self.record)
+            self.recorded = file.as_recorded()
+            constants = self.record.constants.items()
+            self._labels_agree = all({*file.text[n]} <= {str(value)} for n, value in constants)
+        elif self.record.format_version == 1:
+            self._required += self.record.settings["timing"]
 
-    def columns(self) -> dict[str, np.ndarray]:
-        record, count = self.record, len(self.cells.rows)
-        columns = {"session": np.full(count, self.session.folder.name, dtype=object)}
-        for name in ("participant", "experiment", "source", "protocol", "rig"):
-            recorded = record.rig_name if name == "rig" else getattr(record, name)
-            columns[name] = self._labels(name, [recorded])
-        columns |= self._item_columns()
-        responses = list(record.keys)
-        columns["answer"] = self._labels("answer", responses)
-        columns["response"] = self._labels("response", responses, can_be_empty=True)
-        columns["key"] = self._labels("key", record.keys.values(), can_be_empty=True)
-        for name in [*self.required, *sorted(self.text.keys() - {"", *self.required})]:
-            if name not in columns:
-                columns[name] = (
-                    self._other_text(name) if _dtype(name) == "str" else self._numbers(name)
-                )
-        self._check_answers(columns)
-        order = self._order(columns["practice"], columns["trial"])
-        if record.finished and columns["remaining"][order][-1:].tolist() != [0]:
-            notice(f"{self.cells.path} lacks the last trials of a session that ran to its end.")
-        return {name: values[order] for name, values in columns.items()}
+    def as_spelt(self, columns: Columns) -> Columns:
+        spelling = dict(zip(self._required, self._header, strict=False))
+        return {spelling.get(name, name): values for name, values in columns.items()}
 
-    def _refuse(self, bad: Any, column: str, problem: str) -> None:
-        if np.any(bad):
-            refuse_rows(self.cells.table(), np.asarray(bad), column, f"{problem}. {_RESTORE}")
-
-    def _other_text(self, name: str) -> np.ndarray:
-        return np.where(self.text[name] == "", np.nan, self.text[name])
-
-    def _labels(self, name: str, known: Collection[str], can_be_empty: bool = False) -> np.ndarray:
-        text = self.text[name]
-        if set(text).issubset(known):
-            return text
-        spelling = {_plain(label): label for label in known}
-        restored: dict[str, Any] = {
-            cell: cell if cell in known else spelling.get(_plain(cell)) for cell in set(text)
-        }
-        if can_be_empty:
-            restored |= dict.fromkeys(_MISSING, np.nan)
-        labels = [restored[cell] for cell in text]
-        problem = (
-            f"is not what session.json has ({some(known, 3)}). A spreadsheet may have turned it "
-            "into a date or a number, or the file may be another session's"
-        )
-        self._refuse([label is None for label in labels], name, problem)
-        return np.array(labels, dtype=object)
-
-    def _item_columns(self) -> dict[str, np.ndarray]:
-        """The item, and what the record says that it shows."""
-        items = {item["item"]: item for item in (*self.record.items, *self.record.practice_items)}
-        shown = [items[item] for item in self._labels("item", items)]
-        columns = {}
-        for name in self.record.items[0]:
-            columns[name] = labels = np.array([item[name] for item in shown], dtype=object)
-            if name in self.text and (self.text[name] != labels).any():
-                other = [
-                    _plain(a) != _plain(b) for a, b in zip(self.text[name], labels, strict=True)
-                ]
-                problem = (
-                    "is not what this row's item shows. A spreadsheet may have turned it into a "
-                    "date, or sorted some columns without the others"
-                )
-                self._refuse(other, name, problem)
-        return columns
-
-    def _numbers(self, name: str) -> np.ndarray:
-        text = self.text[name]
+    def read(self, path: Path) -> Columns:
+        """A last line that a crash or a copy cut short is left out."""
+        data = _bytes_of(path)
+        if self.recorded and data == self._data and self._labels_agree:  # the usual case
+            return self.recorded
+        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        torn = bool(data[end:].strip(b"\0 ")) or not end
         try:
-            values = np.where(text == "", "nan", text).astype(float)
-        except ValueError:
-            table = self.cells.table().replace(dict.fromkeys(_MISSING, ""))
-            if self.cells.separator == ";" and not table[name].str.contains(".", regex=False).any():
-                # Spreadsheets separate with semicolons just where the comma is the decimal mark.
-                table[name] = table[name].str.replace(",", ".")
-            values = read_numbers(table, name, allow_empty=True).to_numpy()
-        self._refuse(np.isinf(values), name, "is not a number")
-        dtype = _dtype(name)
-        if dtype == "int64":
-            self._refuse(np.isnan(values), name, "is empty, so the line is not whole")
-        if dtype != "float64":
-            self._refuse((values % 1 > 0) | (abs(values) > 1e9), name, "is not a whole number")
-        elif name in self.required:
-            self._refuse_lost_points(name, values)
-        if not name.endswith("_px"):
-            self._refuse(values < 0, name, "is negative")
-        return values
+            columns = self._parse(data, path)
+            # With no copy to compare, only a last 0 cannot be a longer number cut short.
+            if not torn or _count(columns) <= _count(self.recorded) or _ends(columns):
+                return columns
+        except StudyError:
+            if not (torn or data.endswith(b"\0\0")):
+                raise
+        return self._parse(data[:end], path)
 
-    def _refuse_lost_points(self, name: str, values: np.ndarray) -> None:
-        """Where the point separates thousands, a spreadsheet may read 650.0 as 6500.
+    def _parse(self, data: bytes, path: Path) -> Columns:
+        empty = Cells(path, ",", self._required, [], [])
+        file = TrialsFile(parse_cells(data, path, self._required) if data else empty, self.record)
+        if self.record.format_version == 1 and not self.recorded:
+            return trials_format_1.checked_columns(file)
+        if _ends(self.recorded):
+            added = np.arange(len(file.order)) >= _count(self.recorded)
+            file.refuse(added, "trial", "comes after the last that was recorded")
+        return file.columns(self.recorded)
 
-        A stalled computer can stretch a few trials that far, but not most.
-        """
-        timing = self.record.settings["timing"]
-        varies = name not in timing or self.record.pilot
-        limit = 2 * sum(timing.values()) if varies else 5 * timing[name] + 100
-        huge = (values > limit) & (values % 1 == 0)
-        if huge.sum() > max((values > 0).sum() / 2, 2):
-            self._refuse(huge, name, "is far too long: a spreadsheet has lost its decimal point")
+    def is_behind(self, columns: Columns) -> bool:
+        """Whether the last rows could not be written, because another program held the file."""
+        held = self.session.trials_file.name in self.session.held_open
+        return held and _count(columns) < _count(self.recorded)
 
-    def _check_answers(self, columns: dict[str, np.ndarray]) -> None:
-        missed, correct = pd.isna(columns["response"]), columns["correct"]
-        scored = np.where(
-            missed, np.isnan(correct), correct == (columns["response"] == columns["answer"])
-        )
-        problem = (
-            "does not agree with this row's response and answer, so cells were changed or moved"
-        )
-        self._refuse(~scored, "correct", problem)
-        self._refuse(np.isnan(columns["rt_ms"]) & ~missed, "rt_ms", "is empty beside a response")
-        self._refuse(columns["practice"] > 1, "practice", "is not 0 or 1")
+    def missing_files(self) -> Iterator[_Finding]:
+        expected = self.record.files or [self.session.trials_file.name] * self.record.finished
+        if missing := [name for name in expected if not (self.session.folder / name).is_file()]:
+            text = f"it lacks {some(missing)}, so it is half copied. Copy its whole folder again."
+            yield "half copied", text
 
-    def _order(self, practice: np.ndarray, trial: np.ndarray) -> np.ndarray:
-        """Undoes any sorting of the rows, and finds those that were deleted or pasted twice."""
-        order = np.lexsort((trial, -practice))
-        practised = int(practice.sum())
-        expected = np.r_[1 : practised + 1, 1 : len(trial) - practised + 1]
-        for place in np.flatnonzero(trial[order] != expected)[:1]:
-            row = order[place]
-            kind = "practice trial" if practice[row] else "trial"
-            fault = (
-                f"{kind} {trial[row]:.0f} is there twice"
-                if trial[row] < expected[place]
-                else f"{kind} {expected[place]} is missing before {trial[row]:.0f}"
+    def missing_rows(self, columns: Columns) -> Iterator[_Finding]:
+        session, have, recorded = self.session, _count(columns), _count(self.recorded)
+        name, copy = session.trials_file.name, session.recorded_file.name
+        if not session.trials_file.is_file():
+            return
+        if self.record.finished and not _ends(columns):
+            mend = f"Copy {copy} over it" if _ends(self.recorded) else "Restore it from a backup"
+            text = (
+                f"{name} is cut short: it lacks the last trials of a session that ran to its end."
             )
-            raise StudyError(
-                f"{self.cells.path}, line {self.cells.lines[row]}: {fault}. {_RESTORE}."
-            )
-        return order
+            yield "cut short", f"{text} {mend}."
+        elif have < recorded:
+            text = f"{name} is cut short: it lacks the last {recorded - have} of the trials"
+            yield None, f"{text} recorded. `--resume` puts them back."
+        elif have > recorded and session.recorded_file.is_file() and copy not in session.held_open:
+            yield "half copied", f"{copy} is cut short. Copy the session's whole folder again."
+        elif columns is self.recorded and name in session.held_open:
+            text = f"{name} was open in another program during the session, so {copy} is read"
+            yield None, f"{text} instead. Copy that over it, and delete {session.held_file.name}."
+
+    def copies(self, columns: Columns) -> Iterator[_Finding]:
+        """Sync clients and file managers name a copy by adding to the original's name."""
+        session = self.session
+        own = [session.trials_file, session.recorded_file, session.record_file]
+        own += [session.frames_file, session.intake_file, session.plan_file]
+        for path in listed(session.folder):
+            alike = [f for f in own if f.stem in path.stem.lower() and f.suffix == path.suffix]
+            if path in own or not alike:
+                continue
+            if self._adds_nothing(path, alike[0], columns):
+                yield None, f"{path.name} is a spare copy of {alike[0].name}, and is not read."
+            else:
+                text = f"{path.name} is in conflict with {alike[0].name}. Give the right one that"
+                yield "conflicted", f"{text} name, and move the other out of the folder."
+
+    def _adds_nothing(self, copy: Path, original: Path, columns: Columns) -> bool:
+        try:
+            if original == self.session.record_file:
+                return read_record(copy).fingerprint == self.record.fingerprint
+            if original not in (self.session.trials_file, self.session.recorded_file):
+                return _bytes_of(original).startswith(_bytes_of(copy))
+            other = self.read(copy)
+        except StudyError:
+            return False
+        ours, theirs = (pd.DataFrame(each)[self._required] for each in (columns, other))
+        return theirs.empty or ours.head(len(theirs)).equals(theirs)
+
+
+def _bytes_of(path: Path) -> bytes:
+    return read_bytes(path, MAX_TABLE_MB) if path.exists() else b""

@@ -1,5 +1,6 @@
 """A session's folder, and the record in it of all that the session was run with."""
 
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,8 @@ from facetrials.study.files import read_text, replacing, value_hash, write_json
 from facetrials.study.layout import Study
 from facetrials.study.settings.experiment import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no plan, no copy of the trials as recorded, and no list of its files
+RECORDED_NAME = "as-recorded.txt"  # no spreadsheet claims this suffix
 MAX_RECORD_MB = 50
 
 Kind = Literal["people", "rehearsal", "simulated", "pilot"]  # the folders in participants/
@@ -70,6 +72,13 @@ class SessionRecord(_Stored):
     items: list[dict[str, str]]
     practice_items: list[dict[str, str]]
     pixel_hashes: dict[str, str]  # every face and mask shown -> `images.pixel_hash`
+    files: list[str] = []  # those that its folder was made with
+
+    @property
+    def constants(self) -> dict[str, str | int]:
+        """The columns that are the same in all of its trials."""
+        names = ("participant", "retest", "experiment", "source", "protocol")
+        return {name: getattr(self, name) for name in names} | {"rig": self.rig_name}
 
     @property
     def fingerprint(self) -> tuple[object, ...]:
@@ -97,25 +106,17 @@ class Session:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        path = folder / "session.json"
-        try:
-            record = SessionRecord.model_validate_json(read_text(path, MAX_RECORD_MB))
-        except ValidationError as failure:
-            error = failure.errors()[0]
-            place = ".".join(map(str, error["loc"])) or "the file"
-            raise StudyError(
-                f"{path} is damaged ({place}: {error['msg']}). Restore it from a backup."
-            ) from None
-        if record.format_version > FORMAT_VERSION:
-            raise StudyError(f"{path} was written by a later facetrials. Upgrade to read it.")
-        return cls(folder, record)
+        session = cls(folder, read_record(folder / "session.json"))
+        # During a sitting, the one write to the record is that which marks its end.
+        ended = not session.record.finished and session.record_file.name in session.held_open
+        return session.changed(finished=True) if ended else session
 
     def changed(self, **values: Any) -> Self:
         return type(self)(self.folder, self.record.model_copy(update=values))
 
     def save(self) -> None:
         """Synced before it replaces the old record, so that a power cut leaves one of them."""
-        with replacing(self.folder / "session.json") as scratch:
+        with replacing(self.record_file) as scratch:
             write_json(scratch, self.record.model_dump())
             with scratch.open("ab") as file:
                 os.fsync(file.fileno())
@@ -123,6 +124,29 @@ class Session:
     @property
     def kind(self) -> str:
         return self.folder.parents[1].name
+
+    @property
+    def label(self) -> str:
+        """Its place in `participants/`."""
+        return "/".join(self.folder.parts[-3:])
+
+    @property
+    def record_file(self) -> Path:
+        return self.folder / "session.json"
+
+    @property
+    def recorded_file(self) -> Path:
+        """Each row as it was written, which the trials file is checked against."""
+        return self.folder / RECORDED_NAME
+
+    @property
+    def held_file(self) -> Path:
+        return self.folder / "held-open.txt"
+
+    @property
+    def held_open(self) -> list[str]:
+        """The files that are behind, because another program held them during the session."""
+        return read_text(self.held_file, 1).split() if self.held_file.exists() else []
 
     @property
     def trials_file(self) -> Path:
@@ -143,6 +167,32 @@ class Session:
     def intake_file(self) -> Path:
         """Answers to the intake questions, if there were any: a list of `name,answer,free_text`."""
         return self.folder / "intake.json"
+
+    def intake(self, free_text: bool = True) -> dict[str, str]:
+        """The answer to each intake question, by its name. Typed ones only with `free_text`."""
+        path = self.intake_file
+        try:
+            return {
+                entry["name"]: " ".join(str(entry["answer"]).split())
+                for entry in (json.loads(read_text(path, MAX_RECORD_MB)) if path.exists() else [])
+                if free_text or not entry["free_text"]
+            }
+        except (json.JSONDecodeError, KeyError, TypeError) as error:
+            raise StudyError(f"{path} is damaged ({error!r}). Restore it from a backup.") from None
+
+
+def read_record(path: Path) -> SessionRecord:
+    try:
+        record = SessionRecord.model_validate_json(read_text(path, MAX_RECORD_MB))
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        place = ".".join(map(str, error["loc"])) or "the file"
+        raise StudyError(
+            f"{path} is damaged ({place}: {error['msg']}). Restore it from a backup."
+        ) from None
+    if record.format_version > FORMAT_VERSION:
+        raise StudyError(f"{path} was written by a later facetrials. Upgrade to read it.")
+    return record
 
 
 def read_sessions(

@@ -39,11 +39,28 @@ COLUMNS = {
     ),
 }
 
-# What any trials file must have, wherever it was written.
-REQUIRED = (
-    *("participant", "experiment", "source", "practice", "block", "trial", "item"),
-    *("response", "correct", "rt_ms", "dropped_frames"),
-)
+# Only where the experiment asks for a rating.
+RATINGS = {
+    "confidence": Column("Int64", "The confidence rating, from 1. Empty if none was given."),
+    "confidence_rt_ms": Column("float64", "From the onset of the rating's prompt to its key."),
+}
+
+
+def dtype_of(name: str) -> str:
+    """Units are in the names. An item's own labels are text, whatever they are called."""
+    column = COLUMNS.get(name) or RATINGS.get(name)
+    return column.dtype if column else {"_ms": "float64", "_px": "Int64"}.get(name[-3:], "str")
+
+
+def in_file_order(names: Iterable[str]) -> list[str]:
+    """`COLUMNS` and these: who and when, what was shown, the answer, and how well it was shown."""
+    shared = list(COLUMNS)
+    own = [name for name in dict.fromkeys(names) if name not in COLUMNS]
+    ratings = [name for name in own if name in RATINGS]
+    phases = [name for name in own if name.endswith("_ms") and name not in RATINGS]
+    shown = [name for name in own if name not in (*ratings, *phases)]
+    answer, quality = shared.index("answer"), shared.index("dropped_frames")
+    return [*shared[:answer], *shown, *shared[answer:quality], *ratings, *phases, *shared[quality:]]
 
 
 def codebook(task_columns: Mapping[str, str], phases: Iterable[str]) -> dict[str, Column]:
@@ -59,4 +76,4 @@ def codebook(task_columns: Mapping[str, str], phases: Iterable[str]) -> dict[str
         )
         for name in phases
     }
-    return COLUMNS | own | durations
+    return COLUMNS | own | durations | RATINGS
