@@ -44,6 +44,16 @@ def write_rows(path, rows, encoding="utf-8", **dialect):
         writer.writerows(rows)
 
 
+def accept_edits(folder):
+    """As if the session had recorded what its trials file now holds."""
+    shutil.copyfile(folder / "trials.csv", folder / "as-recorded.txt")
+
+
+def rewrite_trials(folder, rows):
+    write_rows(folder / "trials.csv", rows, lineterminator="\n")
+    accept_edits(folder)
+
+
 def change_record(folder, **values):
     path = folder / "session.json"
     path.write_text(json.dumps(json.loads(path.read_bytes()) | values), encoding="utf-8")
@@ -60,7 +70,7 @@ def add_participant(root, experiment, name, retest=0, intake=(), seed=0):
     sitting |= {"started": STARTED, "pacing": "vertical-sync"}
     own_seed = len(list(folder.parent.iterdir()))  # no two people's sessions share one
     change_record(folder, simulation=None, sittings=[sitting], seed=own_seed, **who)
-    write_rows(folder / "trials.csv", [row | who for row in read_rows(folder / "trials.csv")])
+    rewrite_trials(folder, [row | who for row in read_rows(folder / "trials.csv")])
     if intake:
         (folder / "intake.json").write_text(json.dumps(intake), encoding="utf-8")
     return folder

@@ -26,3 +26,19 @@ def export(
     extras = {"photographs": photographs, "free_text": free_text, "dates": dates}
     made = facetrials.export(".", layout, folder, experiment=experiment, source=source, **extras)
     print(f"Exported to {made}. Add the authors and a licence to its dataset_description.json.")
+
+
+def withdraw(
+    participant: Annotated[str, Argument(metavar="ID", help="The participant's id.")],
+    experiment: Annotated[
+        str | None, Option(help="Only from this one, if others gave the id to someone else.")
+    ] = None,
+) -> None:
+    """Leave a participant who withdrew out of every analysis and export."""
+    from facetrials.commands.withdraw import withdraw
+
+    print(
+        f"{participant} has withdrawn from {', '.join(withdraw('.', participant, experiment))}.\n"
+        "Their files are still in participants/, and earlier results and exports still hold their "
+        "data. Run `facetrials analyze` again, and make any export again."
+    )

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from facetrials.study.errors import StudyError
-from facetrials.study.files import listed
+from facetrials.study.files import listed, write_text
 from facetrials.study.layout import shipped_study
 
 _SHIPPED = (
@@ -20,6 +20,14 @@ _SHIPPED = (
     "analysis/.gitignore",
     "analysis/example.*",
 )
+# Written here, since the checkout's own are those of the software.
+_FOR_GIT = {
+    ".gitattributes": "# Every rig needs the very same bytes, so line endings stay as they are.\n"
+    "* -text\n",
+    ".gitignore": "# Items, images and their records must travel with the study. These need not.\n"
+    "/experiments/*/storyboard*.png\n/experiments/rigs/*.png\n"
+    ".DS_Store\n._*\nThumbs.db\ndesktop.ini\n~$*\n",
+}
 
 
 def init(folder: str | Path) -> Path:
@@ -39,4 +47,7 @@ def init(folder: str | Path) -> Path:
         for made in {path.relative_to(shipped).parts[0] for path in files}:
             shutil.rmtree(root / made, ignore_errors=True)
         raise
+    for name, text in _FOR_GIT.items():
+        if not (root / name).exists():
+            write_text(root / name, text)
     return root

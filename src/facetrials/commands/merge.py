@@ -7,14 +7,15 @@ from functools import cache
 from pathlib import Path
 
 from facetrials.commands.design import ready
-from facetrials.session.store import Store, same_id
+from facetrials.session.store import Store
 from facetrials.study.errors import StudyError, some
-from facetrials.study.files import replacing_folder
+from facetrials.study.files import listed, replacing, replacing_folder
 from facetrials.study.images import pixel_hash, read_image
-from facetrials.study.layout import Study, StudyPath
-from facetrials.study.progress import track
-from facetrials.study.read_trials import read_trials
-from facetrials.study.sessions import Session
+from facetrials.study.layout import KINDS, Study, StudyPath
+from facetrials.study.progress import notice, track
+from facetrials.study.read_trials import SavedTrials, read_saved, trials_table
+from facetrials.study.sessions import Session, same_id
+from facetrials.study.withdrawals import Withdrawals
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,12 @@ class Merged:
     added: list[str] = field(default_factory=list)
     continued: list[str] = field(default_factory=list)  # the other copy had gone further
     present: list[str] = field(default_factory=list)
+    withdrawn: list[str] = field(default_factory=list)  # and so not copied
 
     def __str__(self) -> str:
         lines = [f"Added {name}" for name in self.added]
         lines += [f"Continued {name}" for name in self.continued]
+        lines += [f"Left out {name}, who withdrew" for name in self.withdrawn]
         counts = (len(self.added), len(self.continued), len(self.present))
         return "\n".join([*lines, "{} added, {} continued, {} already here.".format(*counts)])
 
@@ -39,60 +42,106 @@ class _Conflict(Exception):
 def merge(study: StudyPath, other: str | Path) -> Merged:
     """Copy the sessions of another copy of the study, or of its `participants` folder.
 
-    Doing it twice changes nothing. If any session conflicts, none is copied.
+    Doing it twice changes nothing. If any session conflicts or is not whole, none is copied.
+
+    Parameters
+    ----------
+    study
+        The study's folder.
+    other
+        The other copy. Its list of people who withdrew is added to this study's.
+
+    Returns
+    -------
+    Merged
+        The sessions that were `added`, `continued`, already `present` or `withdrawn`.
     """
-    study, merged = Study.open(study), Merged()
-    fits = _Fit(study)
+    study, merged, other = Study.open(study), Merged(), Path(other)
+    root = other / "participants" if (other / "participants").is_dir() else other
+    known = Withdrawals.read(study.participants)
+    withdrawals, fits = known.adding(Withdrawals.read(root).pairs), _Fit(study)
     copies: list[tuple[Path, Path]] = []
     conflicts = []
     with ExitStack() as locks:
-        seen = set()
-        for theirs in track(_sessions_in(Path(other)), "Comparing sessions"):
-            store, name = Store(study, theirs.kind, theirs.folder.parent.name), theirs.folder.name
-            label = f"{store.kind}/{store.experiment}/{name}"
+        seen: set[object] = set()
+        for folder in track(_folders_in(root, other), "Comparing sessions"):
+            kind, experiment, name = folder.parts[-3:]
+            store, label = Store(study, kind, experiment), f"{kind}/{experiment}/{name}"
+            participant = name.partition(".")[0]
+            if kind != "simulated" and withdrawals.covers(participant, experiment):
+                merged.withdrawn.append(label)
+                continue
             try:
                 if (key := (store, same_id(name))) in seen:
                     raise _Conflict("its id is there twice, spelt in two ways")
-                seen.add(key)
-                ours = _counterpart(store, theirs)
+                theirs = _whole(folder)
+                if (fingerprint := (kind, theirs.session.record.fingerprint)) in seen:
+                    raise _Conflict("it is there twice, in two folders")
+                seen |= {key, fingerprint}
+                ours = _counterpart(store, theirs.session)
                 if not ours:
-                    _refuse_renamed(store, theirs)
-                    fits.require(theirs)
-                    read_trials(theirs)
+                    _refuse_renamed(store, theirs.session)
+                    fits.require(theirs.session)
                     merged.added.append(label)
-                elif _goes_further(theirs, ours):
-                    locks.enter_context(store.locked(name.partition(".")[0]))
+                elif _goes_further(theirs, read_saved(ours)):
+                    locks.enter_context(store.locked(participant))
                     merged.continued.append(label)
                 else:
                     merged.present.append(label)
                     continue
-                copies.append((theirs.folder, ours.folder if ours else store.home / name))
+                copies.append((folder, ours.folder if ours else store.home / name))
             except _Conflict as conflict:
                 conflicts.append(f"\n  {label}: {conflict}")
         if conflicts:
-            listed = "".join(conflicts[:20])
             raise StudyError(
-                f"Nothing was merged, because of {len(conflicts)} conflict(s):{listed}\n"
-                f"Move those folders out of {other} to merge the rest. Giving each rig ids of its "
-                "own (A001, B001) avoids a clash of ids."
+                f"Nothing was merged, because of {len(conflicts)} conflict(s):{''.join(conflicts)}"
+                f"\nMend those folders, or move them out of {other} to merge the rest. Giving each "
+                "rig ids of its own (A001, B001) avoids a clash of ids."
             )
+        if withdrawals != known:
+            withdrawals.save()
         for source, target in copies:
-            with replacing_folder(target) as scratch:
-                for file in (*target.glob("*"), *source.iterdir()):
-                    if file.is_file() and not file.is_symlink():
-                        shutil.copyfile(file, scratch / file.name)
+            _copy(source, target)
     return merged
 
 
-def _sessions_in(other: Path) -> list[Session]:
-    root = other / "participants" if (other / "participants").is_dir() else other
-    records = sorted(root.glob("[!.]*/[!.]*/[!.]*/session.json"))
-    if not records:
+def _folders_in(root: Path, other: Path) -> list[Path]:
+    folders = {path.parent for path in listed(root, "*/*/*/session.json")}
+    folders |= {path for kind in KINDS for path in listed(root / kind, "*/*") if path.is_dir()}
+    if not folders:
         raise StudyError(
             f"{other} has no sessions. Give the other rig's study folder, or a copy of its whole "
             "participants folder."
         )
-    return [Session.open(path.parent) for path in records]
+    return sorted(folders)
+
+
+def _whole(folder: Path) -> SavedTrials:
+    if not (folder / "session.json").exists():
+        raise _Conflict("it lacks session.json, so it is half copied")
+    try:
+        saved = read_saved(Session.open(folder))
+    except StudyError as error:
+        raise _Conflict(error) from None
+    problems = " ".join(saved.problems)
+    if saved.state not in ("finished", "unfinished"):
+        raise _Conflict(problems.replace(f"{saved.session.label}: ", ""))
+    if problems:
+        notice(problems)
+    return saved
+
+
+def _copy(source: Path, target: Path) -> None:
+    """A new folder appears whole. In an old one the record comes last, after what it speaks of."""
+    files = [path for path in listed(source) if path.is_file() and not path.is_symlink()]
+    if not target.exists():
+        with replacing_folder(target) as scratch:
+            for path in files:
+                shutil.copyfile(path, scratch / path.name)
+        return
+    for path in sorted(files, key=lambda path: path.name == "session.json"):
+        with replacing(target / path.name) as scratch:
+            shutil.copyfile(path, scratch)
 
 
 def _counterpart(store: Store, theirs: Session) -> Session | None:
@@ -108,16 +157,20 @@ def _refuse_renamed(store: Store, theirs: Session) -> None:
             raise _Conflict(f"it is already here, under the id {ours.record.participant}")
 
 
-def _goes_further(theirs: Session, ours: Session) -> bool:
-    """Two copies of one session differ at most in that one has more trials."""
-    changing = {"finished", "sittings"}
-    if theirs.record.model_dump(exclude=changing) != ours.record.model_dump(exclude=changing):
-        raise _Conflict(f"another session here has the id {ours.record.participant}")
-    there, here = read_trials(theirs), read_trials(ours)
+def _goes_further(theirs: SavedTrials, ours: SavedTrials) -> bool:
+    """Two copies of one session differ at most in that one has more trials, or more files."""
+    record, changing = ours.session.record, {"finished", "sittings"}
+    if theirs.session.record.model_dump(exclude=changing) != record.model_dump(exclude=changing):
+        raise _Conflict(f"another session here has the id {record.participant}")
+    there, here = (trials_table([each]).drop(columns="session") for each in (theirs, ours))
     shared = min(len(there), len(here))
-    if shared and not there.head(shared).equals(here.head(shared)):
+    recorded = here.columns.intersection(there.columns)
+    if shared and not there[recorded].head(shared).equals(here[recorded].head(shared)):
         raise _Conflict("its trials differ from those of the copy here")
-    return (len(there), theirs.record.finished) > (len(here), ours.record.finished)
+    if record.finished and not theirs.session.record.finished:
+        return False
+    further = (len(there), theirs.session.record.finished) > (len(here), record.finished)
+    return further or (len(there) == len(here) and ours.state == "half copied")
 
 
 class _Fit:

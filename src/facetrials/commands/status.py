@@ -1,56 +1,91 @@
 """`status`: who has done what."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
+from facetrials.data.imported.store import PROTOCOL, Imported
+from facetrials.data.load import copies_among, imported_experiments, imported_trials
 from facetrials.study.errors import StudyError
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.progress import notice, track
-from facetrials.study.read_trials import read_trial_arrays
+from facetrials.study.read_trials import read_saved
 from facetrials.study.sessions import Session
+from facetrials.study.withdrawals import Withdrawals
 
+_MOST_IMPORTED_ROWS = 40  # printed; an online study may have thousands
 _DTYPES = {
     **dict.fromkeys(("experiment", "kind", "session", "source", "state"), "str"),
     **dict.fromkeys(("trials", "remaining"), "Int64"),
     "accuracy": "float64",
     **dict.fromkeys(("misses", "dropped_frames"), "Int64"),
-    **dict.fromkeys(("rig", "protocol", "date", "problem"), "str"),
+    **dict.fromkeys(("rig", "protocol", "date", "levels", "problem"), "str"),
 }
 
 
 def status(study: StudyPath = ".", experiment: str | None = None) -> pd.DataFrame:
-    """One row for each session. Figures are of main trials, and accuracy of those answered.
+    """Who has done what.
 
-    `state` is finished, unfinished or unreadable; `problem` says why a session is unreadable.
+    Parameters
+    ----------
+    study
+        The study's folder.
+    experiment
+        Only this one. By default, all.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each session or imported observer. Figures are of main trials, and accuracy of
+        those answered. `state` is finished, unfinished, withdrawn or imported, or else cut short,
+        conflicted, half copied or unreadable, and then `problem` says what to do.
     """
     study = Study.open(study)
-    folders = study.session_folders(experiment and study.experiment_names(experiment)[0])
+    name = experiment and study.experiment_names(experiment)[0]
     for warning in study.stray_sessions():
         notice(warning)
-    rows = [_row(folder) for folder in track(folders, "Reading sessions")]
-    table = pd.DataFrame(rows, columns=list(_DTYPES)).astype(_DTYPES)
+    rows = [*_session_rows(study, name)]
+    for imported in imported_experiments(study, name):
+        rows += _imported_rows(imported)
+    table = pd.DataFrame(rows, columns=[*_DTYPES]).astype(_DTYPES)
     return table.sort_values(["experiment", "kind", "session"], ignore_index=True)
 
 
-def _row(folder: Path) -> dict[str, object]:
-    place = {
-        "experiment": folder.parent.name,
-        "kind": folder.parents[1].name,
-        "session": folder.name,
-    }
-    try:
-        session = Session.open(folder)
-        trials = read_trial_arrays(session)
-    except StudyError as error:
-        return {**place, "state": "unreadable", "problem": str(error)}
-    record, main = session.record, trials["practice"] == 0
+def _place(folder: Path) -> dict[str, object]:
+    return dict(zip(("kind", "experiment", "session"), folder.parts[-3:], strict=True))
+
+
+def _session_rows(study: Study, experiment: str | None) -> Iterator[dict[str, object]]:
+    withdrawals, rows, sessions = Withdrawals.read(study.participants), {}, []
+    for folder in track(study.session_folders(experiment), "Reading sessions"):
+        try:
+            session = Session.open(folder)
+            if withdrawals.covers_session(session):
+                rows[folder] = {"source": session.record.source, "state": "withdrawn"}
+            else:
+                rows[folder] = _figures(session)
+                sessions += [session] * (session.kind != "pilot")
+        except StudyError as error:
+            rows[folder] = {"state": "unreadable", "problem": str(error)}
+    for first, copy in copies_among(sessions):
+        problem = f"{copy.label} is the same session as {first.label}. Move one out of the study."
+        rows[copy.folder] |= {"state": "conflicted", "problem": problem}
+    for folder in study.unrecorded_folders():
+        if experiment in (None, folder.parent.name):
+            problem = f"{folder.name} lacks session.json. Copy its whole folder again."
+            rows[folder] = {"state": "half copied", "problem": problem}
+    return (_place(folder) | row for folder, row in rows.items())
+
+
+def _figures(session: Session) -> dict[str, object]:
+    record, saved = session.record, read_saved(session)
+    trials, main = saved.columns, saved.columns["practice"] == 0
     correct = pd.Series(trials["correct"][main])
     planned = record.pilot["trials"] if record.pilot else len(record.items)
     return {
-        **place,
         "source": record.source,
-        "state": "finished" if record.finished else "unfinished",
+        "state": saved.state,
         "trials": len(correct),
         "remaining": trials["remaining"][-1] if len(correct) else planned,
         "accuracy": correct.mean() if correct.count() else None,
@@ -59,7 +94,24 @@ def _row(folder: Path) -> dict[str, object]:
         "rig": record.rig_name,
         "protocol": record.protocol,
         "date": record.sittings[0].started[:10] or None if record.sittings else None,
+        "levels": ", ".join(record.levels.values()) or None,
+        "problem": " ".join(saved.problems) or None,
     }
+
+
+def _imported_rows(imported: Imported) -> list[dict[str, object]]:
+    place = {"experiment": imported.name, "kind": "imported", "source": "participant"}
+    try:
+        correct = imported_trials(imported).groupby("session")["correct"]
+    except StudyError as error:
+        return [place | {"session": "all", "state": "unreadable", "problem": str(error)}]
+    figures = {
+        "trials": correct.size(),
+        "accuracy": correct.mean().astype(float),
+        "misses": correct.size() - correct.count(),
+    }
+    rows = pd.DataFrame(figures).assign(**place, state="imported", protocol=PROTOCOL)
+    return list(rows.reset_index().to_dict("records"))
 
 
 def describe_status(table: pd.DataFrame) -> str:
@@ -68,13 +120,15 @@ def describe_status(table: pd.DataFrame) -> str:
     parts = []
     for (experiment, kind), rows in table.groupby(["experiment", "kind"]):
         finished = (rows["state"] == "finished").sum()
-        lines = [f"{experiment}, {kind}: {finished} of {len(rows)} finished"]
+        count = f"{finished} of {len(rows)} finished"
+        lines = [f"{experiment}, {kind}: {f'{len(rows)} people' if kind == 'imported' else count}"]
         shown = rows.assign(accuracy=rows["accuracy"].map("{:.0%}".format, na_action="ignore"))
         shown = shown.drop(
             columns=["experiment", "kind", "problem", *["source"] * (kind != "pilot")]
         )
         shown = shown.dropna(axis="columns", how="all").astype(object)
-        lines.append(shown.where(shown.notna(), "").to_string(index=False))
+        most = _MOST_IMPORTED_ROWS if kind == "imported" else None
+        lines.append(shown.where(shown.notna(), "").to_string(index=False, max_rows=most))
         if rows["protocol"].nunique() > 1:
             lines.append("These ran under different settings. Each protocol is analysed apart.")
         if (rows["state"] == "unfinished").any():

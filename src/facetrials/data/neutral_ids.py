@@ -49,20 +49,20 @@ class NeutralIds:
         return neutral
 
     def text(self, text: str) -> str:
-        """Prose with every known name replaced. Ids without a letter could be any number."""
+        """Prose with every known name replaced. Only the very spelling, since Will is also a word."""
         names, pattern = self._names
-        return pattern.sub(lambda found: names.get(found[0].lower(), "…"), text) if names else text
+        return pattern.sub(lambda found: names[found[0]], text) if names else text
 
     @cached_property
     def _names(self) -> tuple[dict[str, str], re.Pattern[str]]:
         every = {**self.items, **self.images, **self.identities}
         names = {
-            real.lower(): neutral
+            real: neutral
             for real, neutral in every.items()
             if real != neutral and re.search(r"[^\W\d_]", real) and len(real) > 1
         }
         longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-        return names, re.compile(rf"(?<![^\W_])(?:{longest_first})(?![^\W_])", re.IGNORECASE)
+        return names, re.compile(rf"(?<![^\W_])(?:{longest_first})(?![^\W_])")
 
 
 def neutral_ids(study: Study, *tables: pd.DataFrame) -> NeutralIds:

@@ -16,8 +16,9 @@ from facetrials.study.errors import StudyError
 from facetrials.study.files import listed, read_bytes, replacing, replacing_folder, write_json
 from facetrials.study.layout import Study
 from facetrials.study.read_trials import read_saved, read_trials, recorded_trials
-from facetrials.study.sessions import Session, Sitting
+from facetrials.study.sessions import Session, Sitting, same_id
 from facetrials.study.tables import MAX_TABLE_MB
+from facetrials.study.withdrawals import Withdrawals
 
 MIN_FREE_MB = 20  # a session at the paper's size takes about 2
 _MAX_FRAMES_MB = 2000
@@ -35,11 +36,6 @@ def safe_name(name: str, what: str) -> str:
             "a letter or a digit, and not a reserved word such as NA or CON."
         )
     return name
-
-
-def same_id(name: str) -> str:
-    """Equal for ids that a file system or a spreadsheet would confuse: P1 and p1, 007 and 7."""
-    return re.sub(r"^0+(?=\d+($|\.))", "", name.casefold())
 
 
 @dataclass(frozen=True)
@@ -64,6 +60,9 @@ class Store:
 
     def _folders(self) -> list[Path]:
         return [path for path in listed(self.home) if path.is_dir()]
+
+    def _withdrawn(self) -> set[str]:
+        return set(map(same_id, Withdrawals.read(self.study.participants).ids(self.experiment)))
 
     def visits(self, participant: str) -> list[Path]:
         """An observer's first session, then their retests."""
@@ -100,6 +99,7 @@ class Store:
         last = begun[-1] if begun else "sim-0" if simulated else f"{rig}-0" if named else "P0"
         prefix = last.rstrip("0123456789")
         digits, used = last[len(prefix) :], {same_id(folder.name) for folder in firsts}
+        used |= self._withdrawn()
         width = len(digits) if begun else 3
         names = (f"{prefix}{n:0{width}d}" for n in count(int(digits) + 1))
         return next(name for name in names if same_id(name) not in used)
@@ -123,6 +123,11 @@ class Store:
 
     def place(self, participant: str, rig: str, resume: bool, retest: bool) -> Place:
         """Where this session goes. No id is ever used twice by accident."""
+        if same_id(participant) in self._withdrawn():
+            raise StudyError(
+                f"{participant} is the id of someone who withdrew, so their data would never be "
+                f"used. For a new person, the next id is {self.next_id(rig)}."
+            )
         visits = self.visits(participant)
         if not visits:
             if resume or retest:

@@ -106,15 +106,14 @@ class Study:
         folders = [path.parent for path in listed(self.participants, "*/*/*/session.json")]
         return [folder for folder in folders if experiment in (None, folder.parent.name)]
 
+    def unrecorded_folders(self) -> list[Path]:
+        """The folders of sessions that lack their `session.json`."""
+        folders = (path for kind in KINDS for path in listed(self.participants / kind, "*/*"))
+        return [path for path in folders if path.is_dir() and not (path / "session.json").exists()]
+
     def stray_files(self) -> list[Path]:
-        """Trials outside any session, and the folders of sessions that lack their record."""
-        recorded = set(self.session_folders())
-        folders = [
-            folder
-            for kind in KINDS
-            for folder in listed(self.participants / kind, "*/*")
-            if folder.is_dir() and folder not in recorded
-        ]
+        """Trials outside any session, and the `unrecorded_folders`."""
+        recorded, folders = self.session_folders(), self.unrecorded_folders()
         known = {*recorded, *folders}
         files = [
             path

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -86,6 +87,11 @@ class SessionRecord(_Stored):
         started = self.sittings[0].started if self.sittings else ""
         who = started or self.participant  # a simulated clock gives no time
         return (self.source, self.experiment, self.retest, self.seed, who)
+
+
+def same_id(name: str) -> str:
+    """Equal for ids that a file system or a spreadsheet would confuse: P1 and p1, 007 and 7."""
+    return re.sub(r"^0+(?=\d+($|\.))", "", name.casefold())
 
 
 def protocol_version(settings: Settings, items_hash: str) -> str:

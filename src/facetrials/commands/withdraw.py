@@ -1,0 +1,51 @@
+"""`withdraw`: record that a participant's data may no longer be used."""
+
+from facetrials.data.imported.store import Imported
+from facetrials.data.load import imported_experiments
+from facetrials.study.errors import StudyError
+from facetrials.study.layout import Study, StudyPath
+from facetrials.study.sessions import same_id
+from facetrials.study.withdrawals import Withdrawals
+
+
+def withdraw(study: StudyPath, participant: str, experiment: str | None = None) -> list[str]:
+    """Leave a participant out of every later analysis, export and `load_trials`.
+
+    Their files are not deleted. Results and exports that were made earlier still hold their data.
+
+    Parameters
+    ----------
+    study
+        The study's folder.
+    participant
+        Their id. In an imported experiment, the id that the original files gave will do too.
+    experiment
+        Only from this one, where the same id is another person's in the others.
+
+    Returns
+    -------
+    list of str
+        The experiments that hold data of theirs.
+    """
+    study = Study.open(study)
+    name = experiment and study.experiment_names(experiment)[0]
+    found = [
+        (folder.name.partition(".")[0], folder.parent.name)
+        for folder in study.session_folders(name)
+        if folder.parents[1].name != "simulated"
+        and same_id(folder.name.partition(".")[0]) == same_id(participant)
+    ]
+    for imported in imported_experiments(study, name):
+        found += [(own, imported.name) for own in _ids_in(imported, participant)]
+    if not found:
+        raise StudyError(
+            f"{name or 'This study'} has no data with the id {participant!r}. "
+            "`facetrials status` shows the ids."
+        )
+    Withdrawals.read(study.participants).adding((own, name or "") for own, _ in found).save()
+    return sorted({where for _, where in found})
+
+
+def _ids_in(imported: Imported, participant: str) -> list[str]:
+    wanted = same_id(imported.key().get(participant, participant))
+    return [own for own in imported.stored()["participant"].unique() if same_id(own) == wanted]
