@@ -16,8 +16,6 @@ _SHIPPED = (
     "stimuli/manifest.csv",
     "stimuli/CREDITS.md",
     "stimuli/images/*.png",
-    "participants/.gitignore",
-    "analysis/.gitignore",
     "analysis/example.*",
 )
 # Written here, since the checkout's own are those of the software.
@@ -35,9 +33,9 @@ def init(folder: str | Path) -> Path:
     root, shipped = Path(folder).resolve(), shipped_study().root
     if root.exists() and (root.is_file() or listed(root)):
         raise StudyError(f"{root} exists and is not an empty folder. Choose another name.")
-    files = [
-        path for pattern in _SHIPPED for path in listed(shipped, pattern) if "--" not in path.name
-    ]
+    files = [path for pattern in _SHIPPED for path in listed(shipped, pattern)]
+    files = [path for path in files if "--" not in path.name]
+    files += [shipped / folder / ".gitignore" for folder in ("participants", "analysis")]
     try:
         for path in files:
             copy = root / path.relative_to(shipped)

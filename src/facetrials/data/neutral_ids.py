@@ -49,7 +49,7 @@ class NeutralIds:
         return neutral
 
     def text(self, text: str) -> str:
-        """Prose with every known name replaced. Only the very spelling, since Will is also a word."""
+        """Prose with every known name replaced, in its very spelling: Will is also a word."""
         names, pattern = self._names
         return pattern.sub(lambda found: names[found[0]], text) if names else text
 
