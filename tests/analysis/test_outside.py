@@ -9,7 +9,7 @@ from studies import command, set_settings
 import facetrials
 from facetrials import StudyError
 from facetrials.commands.design import ready
-from facetrials.commands.distances import current_distances
+from facetrials.data.distances import experiment_distances
 from facetrials.data.outside import with_outside
 from facetrials.study.layout import Study
 
@@ -19,7 +19,11 @@ MODEL = "gabor-cosine"
 @pytest.fixture(scope="module")
 def built(built_study):
     experiment = ready(Study.open(built_study), MTS)
-    return experiment, current_distances(experiment), copy_of_model(built_study, MTS, MODEL, "net")
+    return (
+        experiment,
+        experiment_distances(experiment),
+        copy_of_model(built_study, MTS, MODEL, "net"),
+    )
 
 
 @pytest.fixture
@@ -114,6 +118,7 @@ def test_a_file_past_the_limit_is_refused_unread(built, tmp_path):
         with_outside(built[1], built[0], [tmp_path / "huge.csv"])
 
 
+@pytest.mark.slow
 def test_analyze_gives_a_copy_the_results_of_its_original(study):
     resample_little(study)
     for name in (MTS, SD):

@@ -1,5 +1,7 @@
 """The `distances` command: what it writes, and when it works again."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,18 +11,20 @@ from studies import command, set_settings
 import facetrials
 from facetrials import StudyError
 from facetrials.commands.design import ready
-from facetrials.commands.distances import current_distances
-from facetrials.models import catalogue
-from facetrials.study.settings.models import PAPER_MODELS
+from facetrials.data.distances import experiment_distances
+from facetrials.designs.experiment import Experiment
+from facetrials.models import comparison
+from facetrials.models.catalogue import built_in_models, model_hash
+from facetrials.study.settings.models import PAPER_MODELS, ModelSettings
 
-MTS = "match-to-sample"
+MTS, SD = "match-to-sample", "same-different"
 
 
 @pytest.fixture
 def computed(monkeypatch):
     """The names of the models that get computed."""
-    names, run_model = [], catalogue.run_model
-    monkeypatch.setattr(catalogue, "run_model", lambda *a: names.append(a[0]) or run_model(*a))
+    names, run_model = [], comparison.run_model
+    monkeypatch.setattr(comparison, "run_model", lambda *a: names.append(a[0]) or run_model(*a))
     return names
 
 
@@ -53,21 +57,66 @@ def test_only_what_changed_is_computed_again(study, computed):
     assert set(pd.read_csv(path)["model"]) == {"phase-only", "pixel-pca-cosine"}
     np.testing.assert_array_equal(after.pca["pixel-pca"].tests, before.pca["pixel-pca"].tests)
 
+    computed.clear()
     set_settings(study, MTS, components=20)
     assert facetrials.distances(study, MTS)[MTS].pca["pixel-pca"].tests.shape == (85, 20)
+    assert computed == ["pixel-pca-cosine"]
 
 
-def test_a_retouched_checkerboard_image_is_measured_as_it_now_is(study):
-    set_settings(study, "same-different", names='["pixels-euclidean"]')
-    before = current_distances(ready(study, "same-different"))
-    sample, test = before.samples[0], before.tests[0]
-    Image.new("L", (156, 215)).save(study / "stimuli" / "images" / f"{test}.png")
-    after = current_distances(ready(study, "same-different"))
-    assert after.between("pixels-euclidean", [sample], [test]) == pytest.approx(
-        np.linalg.norm(pixels(study, sample))
+def test_each_model_depends_on_its_own_settings_alone(tmp_path):
+    def changed_by(training="a", **settings):
+        return {
+            name
+            for name in built_in_models()
+            if model_hash(name, ModelSettings(**settings), tmp_path, training)
+            != model_hash(name, ModelSettings(), tmp_path, "a")
+        }
+
+    pca = {name for name in PAPER_MODELS if "-pca-" in name}
+    assert changed_by(components=50) == changed_by(first_component=2) == pca
+    assert changed_by(gabor={"scales": 3}) == {m for m in built_in_models() if "gabor" in m}
+    assert changed_by(training="b") == pca | {"sparse", "sparse-robust"}
+
+
+def test_a_later_stage_measures_the_right_pixels_and_writes_no_image(study):
+    before = experiment_distances(Experiment.open(study, SD))
+    images = study / "stimuli" / "images"
+    for path in list(images.glob("*--*"))[::2]:
+        path.unlink()
+    Image.new("L", (156, 215)).save(images / f"{before.samples[0]}.png")
+    shutil.rmtree(study / "analysis" / "distances")
+    listing = sorted(images.iterdir())
+    set_settings(study, SD, names='["pixels-euclidean"]')
+    after = experiment_distances(Experiment.open(study, SD))
+    assert (after.values["pixels-euclidean"] == before.values["pixels-euclidean"]).all()
+    assert sorted(images.iterdir()) == listing
+    with pytest.raises(StudyError, match=f"other pictures.*{before.samples[0]}"):
+        after.require_same_images({before.samples[0]: "another hash"}, "P01")
+
+
+def test_stored_distances_serve_without_the_images_while_they_are_current(study):
+    before = experiment_distances(Experiment.open(study, SD))
+    shutil.rmtree(study / "stimuli" / "images")
+    pd.testing.assert_frame_equal(
+        experiment_distances(Experiment.open(study, SD)).wide(), before.wide()
     )
-    with pytest.raises(StudyError, match=f"other pictures.*{test}"):
-        after.require_same_images(before.pixel_hashes, "P01")
+    set_settings(study, SD, components=20)
+    some = experiment_distances(Experiment.open(study, SD))
+    assert list(some.values) == list(PAPER_MODELS[:4])
+    assert "pixel-pca-cosine" in some.notes[0] and "images are absent" in some.notes[0]
+    set_settings(study, SD, components=100)
+    assert len(experiment_distances(Experiment.open(study, SD)).values) == 10
+
+
+def test_without_training_faces_the_pca_models_are_left_out_and_named(study, computed):
+    path = study / "stimuli" / "manifest.csv"
+    pd.read_csv(path).query("split != 'training'").to_csv(path, index=False)
+    for _ in range(2):
+        table = facetrials.distances(study, MTS)[MTS]
+        assert list(table.values) == list(PAPER_MODELS[:4]) and not table.pca
+        assert computed == list(PAPER_MODELS[4:])
+    with pytest.raises(StudyError, match="no training faces"):
+        table.between("pixel-pca-cosine", table.samples[:1], table.tests[:1])
 
 
 def test_an_edited_table_is_kept_but_not_joined(study):
@@ -75,7 +124,7 @@ def test_an_edited_table_is_kept_but_not_joined(study):
     original = path.read_text()
     path.write_text(original + "a,b,mine,1\n")
     with pytest.raises(StudyError, match="not as `facetrials distances` wrote it"):
-        current_distances(ready(study, MTS))
+        experiment_distances(ready(study, MTS))
     assert path.read_text().endswith("mine,1\n")
     facetrials.distances(study, MTS)
     assert path.read_text() == original
@@ -88,6 +137,7 @@ def test_a_changed_training_image_is_refused(study):
         facetrials.distances(study, MTS)
 
 
+@pytest.mark.slow
 def test_a_labs_code_runs_only_when_asked(study):
     ran = study / "ran"
     (study / "mine.py").write_text(
@@ -100,33 +150,23 @@ def test_a_labs_code_runs_only_when_asked(study):
     for words in (["distances"], ["check"], ["analyze"]):
         command(study, *words)
     with pytest.raises(StudyError, match="--run-code"):
-        current_distances(ready(study, MTS))
+        experiment_distances(ready(study, MTS))
     assert not ran.exists()
 
     assert command(study, "distances", MTS, "--run-code").returncode == 0
     ran.unlink()
-    assert "brightness" in current_distances(ready(study, MTS)).matrices
+    assert "brightness" in experiment_distances(ready(study, MTS)).matrices
     with (study / "mine.py").open("a") as file:
         file.write("# changed\n")
     with pytest.raises(StudyError, match="--run-code"):
-        current_distances(ready(study, MTS))
+        experiment_distances(ready(study, MTS))
     assert not ran.exists()
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"components": 120}, "components is 120, but 120 training images give at most 119"),
-        ({"names": '["gabor-cosin"]'}, "Did you mean gabor-cosine?"),
-    ],
-)
-def test_a_mistake_gets_one_message_and_leaves_the_table(study, change, message):
+def test_a_misspelt_model_is_named_and_leaves_the_table(study):
     path = study / "analysis" / "distances" / f"{MTS}.csv"
     before = path.read_bytes()
-    set_settings(study, MTS, **change)
-    done = command(study, "distances")
-    assert done.returncode == 1
-    assert message in done.stderr
-    assert "experiment.toml" in done.stderr
-    assert "Traceback" not in done.stderr
+    set_settings(study, MTS, names='["gabor-cosin"]')
+    with pytest.raises(StudyError, match=r"experiment\.toml.*Did you mean gabor-cosine\?"):
+        facetrials.distances(study, MTS)
     assert path.read_bytes() == before

@@ -5,10 +5,9 @@ import pytest
 from explicit_models import explicit_bank, explicit_distances
 from studies import synthetic_faces
 
-from facetrials import StudyError
 from facetrials.models.catalogue import built_in_models
 from facetrials.models.gabor import filter_bank
-from facetrials.models.inputs import Inputs, Training
+from facetrials.models.inputs import CannotComputeError, Inputs, Training
 from facetrials.study.settings.models import PAPER_MODELS, GaborSettings, ModelSettings
 
 
@@ -76,17 +75,19 @@ def test_the_bank_has_the_stated_peaks_and_widths():
     np.testing.assert_allclose(bank, explicit_bank((600, 600)), atol=1e-12)
 
 
-@pytest.mark.parametrize("count", [0, 1, 40, 100])
-def test_a_small_training_set_names_the_setting(count):
-    faces = np.random.default_rng(0).integers(0, 256, (102, 20, 16), dtype="uint8")
-    inputs = inputs_of(faces[:1], faces[1:2], faces[2 : 2 + count])
-    with pytest.raises(StudyError, match=rf"\[models\] components is 100, but {count} training"):
-        built_in_models()["gabor-pca-cosine"](inputs)
+@pytest.mark.parametrize("count", [0, 1, 5])
+def test_too_few_training_images_for_two_components(count):
+    faces = np.random.default_rng(0).integers(0, 256, (7, 20, 16), dtype="uint8")
+    with pytest.raises(CannotComputeError, match="training"):
+        built_in_models()["gabor-pca-cosine"](inputs_of(faces[:1], faces[1:2], faces[2:][:count]))
 
 
 @pytest.mark.parametrize("model", ["pixel-pca-mahalanobis", "gabor-pca-mahalanobis"])
-def test_copies_do_not_count_as_training_images(model):
-    faces = synthetic_faces(12)[:, ::4, ::4]
-    inputs = inputs_of(faces[:1], faces[1:2], np.tile(faces[2:], (3, 1, 1)), components=12)
-    with pytest.raises(StudyError, match=r"at most 9\. Set components to 9"):
-        built_in_models()[model](inputs)
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_small_training_set_gives_the_components_that_it_has(model, copies):
+    faces = synthetic_faces(14)[:, ::8, ::8]
+    training = np.tile(faces[4:], (copies, 1, 1))
+    inputs = inputs_of(faces[:2], faces[2:4], training)
+    expected = explicit_distances(faces[:2], faces[2:4], training, 9)[model]
+    np.testing.assert_allclose(built_in_models()[model](inputs), expected, rtol=1e-4)
+    assert "give 9 principal components" in inputs.remarks[0]

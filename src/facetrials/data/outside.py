@@ -1,16 +1,25 @@
 """Distance tables made elsewhere, joined to the study's own."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from facetrials.data.outside_origins import OutsideOrigins
 from facetrials.designs.experiment import Experiment
-from facetrials.study.distances import COLUMNS, DistanceTable, Floats
+from facetrials.judgement import Judgement
+from facetrials.study.distances import COLUMNS, DistanceTable, Floats, Pairs
 from facetrials.study.errors import StudyError, some
+from facetrials.study.files import file_hash, listed
 from facetrials.study.images import photograph_id
+from facetrials.study.layout import Study
+from facetrials.study.manifest import read_manifest
 from facetrials.study.progress import notice
 from facetrials.study.tables import plain_text, read_numbers, read_table, refuse_rows
 
@@ -18,39 +27,136 @@ FOLDER = Path("analysis", "outside")
 MAX_MODELS = 200
 _AGREEMENT = 1e-5  # relative: what single precision and rounding on saving leave
 # The observers' name in tables of results, and what pandas or R reads as missing.
-_RESERVED = ("people", "na", "n/a", "nan", "-nan", "none", "null", "#n/a", "#na", "<na>")
+_RESERVED = (
+    "people",
+    "na",
+    "image_a",
+    "image_b",
+    "n/a",
+    "nan",
+    "-nan",
+    "none",
+    "null",
+    "#n/a",
+    "#na",
+    "<na>",
+)
 
 
 def with_outside(
     table: DistanceTable, experiment: Experiment, files: Sequence[str | Path] = ()
 ) -> DistanceTable:
-    """Add the models of every CSV in `analysis/outside/`, and of `files`.
+    """Add the models of every table in `analysis/outside/`, and of `files`.
 
     Each must give the pairs that the items show. Other pairs that it leaves out are NaN.
     """
-    in_folder = [
-        path
-        for path in sorted((experiment.study.root / FOLDER).glob("*"))
-        if path.suffix.lower() in (".csv", ".tsv") and not path.name.startswith((".", "~$"))
-    ]
-    matrices = dict(table.matrices)
-    for path in dict.fromkeys(Path(path).resolve() for path in [*in_folder, *files]):
-        for model, rows in _read(path, experiment).groupby("model", sort=False):
-            matrix = _matrix(rows, table)
-            if np.isnan(matrix).all():
-                notice(f"{path.name}: {model} has no pair of {experiment.name}, and is left out.")
+    study, hashes = experiment.study, _photograph_hashes(experiment.manifest)
+    photographs = {plain_text(image).casefold(): image for image in hashes}
+    items = experiment.shown_items
+    columns = Judgement.of(items).test_columns
+    shown = Pairs.listed(
+        pd.concat([items["sample"]] * len(columns)), pd.concat([items[c] for c in columns])
+    )
+    images = _Images(
+        lambda name: _image_id(name, photographs),
+        lambda image: (photograph_id(image), hashes[photograph_id(image)]),
+        only_these=not any(map(study.is_imported, study.experiment_names())),
+    )
+    return _joined(table, study, experiment.name, shown, images, files)
+
+
+def with_outside_by_name(
+    table: DistanceTable,
+    study: Study,
+    name: str,
+    shown: Pairs,
+    image_files: Mapping[str, Path],
+    files: Sequence[str | Path] = (),
+) -> DistanceTable:
+    """As `with_outside`, for images that go by any names or paths, with or without their files."""
+
+    @cache
+    def made_from(image: str) -> tuple[str, str]:
+        path = image_files.get(image)
+        return f"{name}/{image}", file_hash(path) if path and path.is_file() else ""
+
+    images = _Images(_path_finder(table.pairs.images), made_from, only_these=False)
+    return _joined(table, study, name, shown, images, files)
+
+
+def remember_faces(study: Study) -> None:
+    """Before the faces are replaced, note that every table there is so far was made from them."""
+    with suppress(StudyError):
+        hashes, origins = _photograph_hashes(read_manifest(study)), OutsideOrigins(study)
+        origins.note_end_of(hashes)
+        for path in _in_folder(study):
+            with suppress(StudyError):
+                for _, rows in _read(path).groupby("model"):
+                    origins.note(rows["distance"], hashes)
+        origins.save()
+
+
+class _Images(NamedTuple):
+    find: Callable[[str], str | None]  # a table's name for an image -> ours
+    made_from: Callable[[str], tuple[str, str]]  # an image's file, and its hash if that is known
+    only_these: bool  # no other experiment could account for an unknown name
+
+
+def _photograph_hashes(manifest: pd.DataFrame) -> dict[str, str]:
+    return dict(zip(manifest["image"], manifest["sha256"].str.lower(), strict=True))
+
+
+def _in_folder(study: Study) -> list[Path]:
+    """A text file or a workbook counts if it has the columns, since it may as well be notes."""
+    paths = []
+    for path in listed(study.root / FOLDER):
+        if path.suffix.lower() in (".csv", ".tsv"):
+            paths.append(path)
+        elif path.suffix.lower() in (".txt", ".xlsx", ".xls", ".ods"):
+            try:
+                read_table(path, COLUMNS)
+                paths.append(path)
+            except StudyError as error:
+                notice(f"Not joined: {error}")
+    return paths
+
+
+def _joined(
+    table: DistanceTable,
+    study: Study,
+    name: str,
+    shown: Pairs,
+    images: _Images,
+    files: Sequence[str | Path],
+) -> DistanceTable:
+    values, origins = dict(table.values), OutsideOrigins(study)
+    for path in dict.fromkeys(Path(path).resolve() for path in [*_in_folder(study), *files]):
+        for model, given in _read(path).groupby("model", sort=False):
+            rows = _with_our_names(given, images)
+            distances = _by_pair(rows, table.pairs)
+            if np.isnan(distances).all():
+                notice(f"{path.name}: {model} has no pair of {name}, and is left out.")
                 continue
-            who = f"{path}: the model {model!r}, in {len(rows)} row(s) from line {rows.index[0]},"
-            _require_items(matrix, table, experiment, who)
-            if _differ(matrices.setdefault(str(model), matrix), matrix).any():
+            who = f"{path}: the model {model!r}, in {len(given)} row(s) from line {given.index[0]},"
+            _require_shown(distances[table.pairs.find(*shown.names())], shown, name, who)
+            named = {*rows["image_a"].unique(), *rows["image_b"].unique()}
+            hashes = {file: sha256 for file, sha256 in map(images.made_from, named) if sha256}
+            if changed := origins.changed(given["distance"], path, hashes):
                 raise StudyError(
-                    f"{path}, line {rows.index[0]}: there is already a model named {model!r}, "
+                    f"{who} was made from other pictures than the study now has as "
+                    f"{some(changed)}. Compute it again from the present ones, or take it away."
+                )
+            if _differ(values.setdefault(str(model), distances), distances).any():
+                raise StudyError(
+                    f"{path}, line {given.index[0]}: there is already a model named {model!r}, "
                     "with other distances. Give this one a name of its own."
                 )
-    return replace(table, matrices=matrices)
+    origins.save()
+    left_out = {model: why for model, why in table.left_out.items() if model not in values}
+    return replace(table, values=values, left_out=left_out)
 
 
-def _read(path: Path, experiment: Experiment) -> pd.DataFrame:
+def _read(path: Path) -> pd.DataFrame:
     rows = read_table(path, COLUMNS)
     if rows.empty:
         raise StudyError(f"{path} has a header but no distances.")
@@ -66,22 +172,25 @@ def _read(path: Path, experiment: Experiment) -> pd.DataFrame:
     spelling = names.groupby(names.str.casefold()).transform("first")
     rows["model"] = rows["model"].map(dict(zip(names, spelling, strict=True)))
     rows["distance"] = read_numbers(rows, "distance")
+    return rows
 
-    photographs = {plain_text(image).casefold(): image for image in experiment.manifest["image"]}
+
+def _with_our_names(rows: pd.DataFrame, images: _Images) -> pd.DataFrame:
+    """The rows whose images are this experiment's."""
     for column in ("image_a", "image_b"):
-        ids = {name: _image_id(name, photographs) for name in rows[column].unique()}
-        known = [name for name, image in ids.items() if image]
-        problem = "is not an image of this study. Use the file names in stimuli/images"
-        refuse_rows(rows, ~rows[column].isin(known), column, problem)
-        rows[column] = rows[column].map(ids)
-
+        ours = rows[column].map({name: images.find(name) for name in rows[column].unique()})
+        if images.only_these:
+            problem = "is not an image of this study. Use the file names in stimuli/images"
+            refuse_rows(rows, ours.isna(), column, problem)
+        rows = rows.assign(**{column: ours.astype("str")})[ours.notna()]
     key = ["image_a", "image_b", "model"]
     if (again := rows.duplicated(key)).any():
         image_a, image_b, model = rows.loc[again, key].iloc[0]
         lines = rows.index[(rows[key] == [image_a, image_b, model]).all(axis=1)]
         raise StudyError(
-            f"{path}, lines {some(lines)}: the pair {image_a}, {image_b} is a duplicate for the "
-            f"model {model!r}. Keep one row for each pair; there are {again.sum()} too many."
+            f"{rows.attrs['path']}, lines {some(lines)}: the pair {image_a}, {image_b} is a "
+            f"duplicate for the model {model!r}. Keep one row for each pair; there are "
+            f"{again.sum()} too many."
         )
     return rows
 
@@ -95,41 +204,60 @@ def _image_id(name: str, photographs: dict[str, str]) -> str | None:
     return photographs[photograph] + name.removeprefix(photograph)
 
 
+def _path_finder(images: list[str]) -> Callable[[str], str | None]:
+    """Finds the one image whose path ends as a name does, with or without the file's suffix."""
+
+    def endings(name: str) -> list[str]:
+        """The longest first."""
+        parts = PurePosixPath(plain_text(name).replace("\\", "/").casefold()).parts
+        paths = ["/".join(parts[start:]) for start in range(len(parts))]
+        return [form for path in paths for form in (path, path.removesuffix(Path(path).suffix))]
+
+    whole: dict[str, set[str]] = defaultdict(set)
+    partly: dict[str, set[str]] = defaultdict(set)
+    for image in images:
+        for number, ending in enumerate(endings(image)):
+            (whole if number < 2 else partly)[ending].add(image)
+    exact = set(images)
+
+    def find(name: str) -> str | None:
+        """The name may have more folders than the image's path, or fewer, but no others."""
+        forms = endings(name)
+        tries = [*(whole.get(form) for form in forms), *(partly.get(form) for form in forms[:2])]
+        fits = {name} if name in exact else next(filter(None, tries), set())
+        return next(iter(fits)) if len(fits) == 1 else None
+
+    return find
+
+
 def _differ(first: Floats, second: Floats) -> np.ndarray:
     """Where both have a number, and not the same one."""
     return np.abs(first - second) > _AGREEMENT * np.fmax(np.abs(first), np.abs(second))
 
 
-def _matrix(rows: pd.DataFrame, table: DistanceTable) -> Floats:
-    """Samples × tests, from pairs in either order."""
-    shape = (2, len(table.samples), len(table.tests))
-    values, lines = np.full(shape, np.nan), np.zeros(shape, dtype=int)
+def _by_pair(rows: pd.DataFrame, pairs: Pairs) -> Floats:
+    """Each pair's distance, from a row that has it in either order."""
+    values, lines = np.full((2, len(pairs)), np.nan), np.zeros((2, len(pairs)), dtype=int)
     for order, (sample, test) in enumerate([("image_a", "image_b"), ("image_b", "image_a")]):
-        row = pd.Index(table.samples).get_indexer(rows[sample])
-        column = pd.Index(table.tests).get_indexer(rows[test])
-        used = (row >= 0) & (column >= 0)
-        values[order, row[used], column[used]] = rows["distance"][used]
-        lines[order, row[used], column[used]] = rows.index[used]
-    for row, column in np.argwhere(_differ(values[0], values[1]))[:1]:
+        numbers = pairs.find(rows[sample], rows[test])
+        used = numbers >= 0
+        values[order, numbers[used]] = rows["distance"][used]
+        lines[order, numbers[used]] = rows.index[used]
+    for number in np.flatnonzero(_differ(values[0], values[1]))[:1]:
+        sample, test = (side[number] for side in pairs.names())
         raise StudyError(
-            f"{rows.attrs['path']}, lines {some(sorted(lines[:, row, column]))}: the pair "
-            f"{table.samples[row]}, {table.tests[column]} is a duplicate, given in both orders "
+            f"{rows.attrs['path']}, lines {some(sorted(lines[:, number]))}: the pair "
+            f"{sample}, {test} is a duplicate, given in both orders "
             "with different distances. Keep one of the two."
         )
     return np.where(np.isnan(values[0]), values[1], values[0])
 
 
-def _require_items(matrix: Floats, table: DistanceTable, experiment: Experiment, who: str) -> None:
-    items = experiment.items
-    missing = {
-        f"({sample}, {test})": None
-        for column in experiment.task.test_columns
-        for sample, test in items.loc[
-            np.isnan(matrix[table.locate(items["sample"], items[column])]), ["sample", column]
-        ].to_numpy()
-    }
-    if missing:
+def _require_shown(distances: Floats, shown: Pairs, experiment: str, who: str) -> None:
+    if (lacking := np.isnan(distances)).any():
+        samples, tests = (side[lacking] for side in shown.names())
+        missing = [f"({sample}, {test})" for sample, test in zip(samples, tests, strict=True)]
         raise StudyError(
-            f"{who} is missing {len(missing)} pair(s) that {experiment.name} shows: "
+            f"{who} is missing {len(missing)} pair(s) that {experiment} shows: "
             f"{some(missing)}. Add a row for each."
         )

@@ -5,24 +5,51 @@ from difflib import get_close_matches
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from facetrials import models
 from facetrials.models.inputs import Inputs, Model
 from facetrials.models.network import network_distances
+from facetrials.models.network_input import stated_input
 from facetrials.models.own_code import code_distances
 from facetrials.study.errors import StudyError
+from facetrials.study.files import file_hash, listed, value_hash
 from facetrials.study.metrics import Floats
 from facetrials.study.settings.models import ModelSettings
 
+_DEFINITIONS = 2  # raise when a built-in model's numbers change, so that stored ones are redone
 
-def built_in_models() -> dict[str, Model]:
-    found: dict[str, Model] = {}
+
+def _gathered(attribute: str) -> dict[str, Any]:
+    found: dict[str, Any] = {}
     for module in pkgutil.iter_modules(models.__path__):
         if not module.ispkg:
-            found |= getattr(import_module(f"{models.__name__}.{module.name}"), "MODELS", {})
+            found |= getattr(import_module(f"{models.__name__}.{module.name}"), attribute, {})
     return found
+
+
+def built_in_models() -> dict[str, Model]:
+    return _gathered("MODELS")
+
+
+def model_hash(name: str, settings: ModelSettings, root: Path, training_hash: str) -> str:
+    """Of all that a model's distances depend on, apart from the images that it compares."""
+    known = settings.model_dump(exclude={"names", "networks", "code"}) | {"training": training_hash}
+    if name in settings.networks:
+        network = settings.networks[name]
+        own = [network.model_dump(), source_hashes(root / network.source)]
+    elif name in settings.code:
+        own = [training_hash, source_hashes(root / settings.code[name])]
+    else:
+        own = [known[key] for key in _gathered("USES").get(name, known)]
+    return value_hash([_DEFINITIONS, own])
+
+
+def source_hashes(path: Path) -> list[str]:
+    """Of a file, or of those in a folder. A network on the Hugging Face hub has none."""
+    return [file_hash(file) for file in (listed(path) or [path]) if file.is_file()]
 
 
 def find_model(name: str, settings: ModelSettings, root: Path) -> Model:
@@ -31,6 +58,8 @@ def find_model(name: str, settings: ModelSettings, root: Path) -> Model:
     if sum(name in names for names in (built_in, settings.networks, settings.code)) > 1:
         raise StudyError(f"Two models are named {name!r}. Give yours another name.")
     if name in settings.networks:
+        if settings.networks[name].is_onnx:
+            stated_input(settings.networks[name])
         return partial(network_distances, settings.networks[name], root)
     if name in settings.code:
         if not (root / settings.code[name]).is_file():

@@ -23,6 +23,12 @@ def filter_bank(shape: tuple[int, ...], bank: GaborSettings) -> Floats:
 
     Each is one-sided, so its output's real part is the even filter's and the imaginary the odd's.
     """
+    radial, angular = _gains(shape, bank)
+    return (radial[:, None] * angular).reshape(-1, *shape)
+
+
+def _gains(shape: tuple[int, ...], bank: GaborSettings) -> tuple[Floats, Floats]:
+    """Of each scale, and of each orientation. A filter is the product of one of each."""
     down, across = fft.fftfreq(shape[0])[:, None], fft.fftfreq(shape[1])
     radius, angle = np.hypot(across, down), np.arctan2(-down, across)
     with np.errstate(divide="ignore"):  # -inf octaves gives zero gain at DC
@@ -32,7 +38,7 @@ def filter_bank(shape: tuple[int, ...], bank: GaborSettings) -> Floats:
     degrees = (np.degrees(turns) + 180) % 360 - 180
     radial = np.exp(-0.5 * (octaves * _WIDTH_PER_SIGMA / bank.bandwidth_octaves) ** 2)
     angular = np.exp(-0.5 * (degrees * _WIDTH_PER_SIGMA / bank.bandwidth_deg) ** 2)
-    return (radial[:, None] * angular).reshape(-1, *shape)
+    return radial, angular
 
 
 def half_spectrum_scale(power: Floats) -> Floats:
@@ -49,7 +55,8 @@ def half_spectrum_scale(power: Floats) -> Floats:
 @cache
 def _scale(shape: tuple[int, ...], bank: GaborSettings, dtype: type) -> np.ndarray:
     """Repeated for the real and the imaginary parts."""
-    power = np.square(filter_bank(shape, bank)).sum(axis=0)
+    radial, angular = _gains(shape, bank)
+    power = np.square(radial).sum(axis=0) * np.square(angular).sum(axis=0)
     return half_spectrum_scale(power).repeat(2).astype(dtype)
 
 
@@ -69,3 +76,4 @@ MODELS: dict[str, Model] = {
     "gabor-euclidean": lambda inputs: _products(inputs).euclidean(),
     "gabor-cosine": lambda inputs: _products(inputs).cosine(),
 }
+USES = dict.fromkeys(MODELS, ("gabor",))

@@ -46,3 +46,4 @@ MODELS: dict[str, Model] = {
     "gabor-magnitude-euclidean": lambda inputs: _products(inputs).euclidean(),
     "gabor-magnitude-cosine": lambda inputs: _products(inputs).cosine(),
 }
+USES = dict.fromkeys(MODELS, ("gabor",))

@@ -3,45 +3,95 @@
 Weights come from safetensors or ONNX only, and no code that comes with a network is run.
 """
 
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
-from PIL import Image, ImageOps
+from PIL import Image
 
-from facetrials.models.inputs import Inputs, Representation
+from facetrials.models.inputs import BATCH, Inputs, Originals
+from facetrials.models.network_input import InputRecipe, five_point_crop, stated_input, whole_face
 from facetrials.study.errors import StudyError, missing_extra, some
-from facetrials.study.images import Grey
-from facetrials.study.metrics import Floats
+from facetrials.study.images import Pixels
+from facetrials.study.metrics import Floats, Products
+from facetrials.study.settings.models import Network
 
-_SIDE_PX = 224  # for a network that takes any size
-_IMAGENET_MEAN, _IMAGENET_SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_SIDE_PX = {"whole": 224, "five-point": 112}  # for a network that takes any size
 
 
-def network_distances(source: str, root: Path, inputs: Inputs) -> Floats:
-    """`source` is an ONNX file or a model's folder, relative to `root`, or a Hugging Face name."""
-    is_onnx = source.lower().endswith(".onnx")
-    if not all(map(find_spec, ["onnxruntime"] if is_onnx else ["torch", "transformers"])):
-        raise missing_extra(f"The network {source!r}", "onnx" if is_onnx else "networks")
-    local = root / source
+class _Loaded(NamedTuple):
+    size: tuple[int, int]  # width and height
+    crop: str
+    embed: Callable[[list[Pixels]], np.ndarray]  # RGB pictures of that size -> one vector each
+
+
+def network_distances(network: Network, root: Path, inputs: Inputs) -> Floats:
+    """The network's source is relative to `root`, unless it is a Hugging Face name."""
+    originals, names = inputs.originals, inputs.names
+    assert originals, "networks see the images themselves, so they are run by `compare`"
+    key = network.model_dump_json()
+    vectors, remarks = originals.once(key, lambda: _embed_all(network, root, originals))
+    inputs.remarks += remarks
+    samples, tests = (np.array([vectors[name] for name in side]) for side in names)
+    return Products.of(samples, tests).cosine()
+
+
+def _embed_all(
+    network: Network, root: Path, originals: Originals
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    if not all(map(find_spec, ["onnxruntime"] if network.is_onnx else ["torch", "transformers"])):
+        extra = "onnx" if network.is_onnx else "networks"
+        raise missing_extra(f"The network {network.source!r}", extra)
+    local = root / network.source
     try:
-        embed = _onnx(local) if is_onnx else _hugging_face(str(local) if local.is_dir() else source)
-        return inputs.products(f"network {source}", embed).cosine()
+        if network.is_onnx:
+            size, crop, embed = _onnx(local, stated_input(network))
+        else:
+            name = str(local) if local.is_dir() else network.source
+            size, crop, embed = _hugging_face(name, network.crop or "whole")
+        landmarks, remarks = _landmarks(originals) if crop == "five-point" else ({}, [])
+        vectors: dict[str, np.ndarray] = {}
+        for start in range(0, len(originals.images), BATCH):
+            batch = originals.images[start : start + BATCH]
+            pictures = [
+                five_point_crop(originals.read(image), landmarks[image], size)
+                if landmarks
+                else whole_face(originals.read(image), size)
+                for image in batch
+            ]
+            vectors.update(zip(batch, embed(pictures), strict=True))
+    except StudyError:
+        raise
     except Exception as error:  # these libraries raise many kinds, with no common base
         reason = " ".join(str(error).split())[:400]
-        raise StudyError(f"[models.networks] {source!r} cannot be used: {reason}") from error
+        raise StudyError(
+            f"[models.networks] {network.source!r} cannot be used: {reason}"
+        ) from error
+    return vectors, remarks
 
 
-def _as_input(images: Grey, size: tuple[int, int], mean: ArrayLike, sd: ArrayLike) -> np.ndarray:
-    """The whole face, in proportion, on a mid-grey ground: a network's own crop would cut it."""
-    padded = [ImageOps.pad(Image.fromarray(image), size, color=128) for image in images]
-    colours = np.repeat(np.array(padded)[..., None] / 255, 3, axis=-1)
-    standardised = (colours - np.asarray(mean)) / np.asarray(sd)
-    return np.ascontiguousarray(standardised.transpose(0, 3, 1, 2), dtype=np.float32)
+def _landmarks(originals: Originals) -> tuple[dict[str, Floats], list[str]]:
+    found = originals.once(
+        "landmarks", lambda: {i: originals.landmarks(i) for i in originals.images}
+    )
+    lost = [image for image, points in found.items() if points is None]
+    if 2 * len(lost) > len(found):
+        raise StudyError(
+            f"[models.networks] The five-point crop needs a face, and none is found in "
+            f'{some(lost)}. If these are tight crops already, set crop = "whole" for the network.'
+        )
+    usual = np.median([points for points in found.values() if points is not None], axis=0)
+    remark = (
+        f"No face was found in {len(lost)} of the {len(found)} images, so the five-point crop "
+        "took the median of the others' landmarks for them."
+    )
+    landmarks = {image: usual if points is None else points for image, points in found.items()}
+    return landmarks, [remark] if lost else []
 
 
-def _hugging_face(name: str) -> Representation:
+def _hugging_face(name: str, crop: str) -> _Loaded:
     import torch
     from transformers import AutoImageProcessor, AutoModel
 
@@ -56,34 +106,50 @@ def _hugging_face(name: str) -> Representation:
     missing = sorted(loading["missing_keys"])
     if needed := [key for key in missing if not key.startswith("pooler.")]:
         raise ValueError(f"it has no weights for {some(needed)}.")
-    if timm_recipe := getattr(network.config, "pretrained_cfg", None):
-        mean, sd, side = timm_recipe["mean"], timm_recipe["std"], timm_recipe["input_size"][-1]
-    else:
-        recipe = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
-        sizes = getattr(recipe, "crop_size", None) or recipe.size
-        mean, sd, side = recipe.image_mean, recipe.image_std, sizes.get("height") or _SIDE_PX
+    processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+    if timm := getattr(processor, "data_config", None):
+        size = (timm["input_size"][2], timm["input_size"][1])
+    else:  # what it makes of a square is the size that the network was trained at
+        square = Image.new("RGB", (_SIDE_PX[crop],) * 2)
+        size = tuple(processor(square, return_tensors="pt")["pixel_values"].shape[:1:-1])
 
-    def embed(images: Grey) -> np.ndarray:
+    def tensors(pictures: list[Pixels]) -> Any:
+        if timm:  # its processor has no way to leave out the crop
+            scaling = InputRecipe(
+                *([255 * v for v in timm[k]] for k in ("mean", "std")), "rgb", crop
+            )
+            return torch.from_numpy(np.stack([scaling.tensor(picture) for picture in pictures]))
+        images = [Image.fromarray(picture) for picture in pictures]
+        given = processor(images, do_resize=False, do_center_crop=False, return_tensors="pt")
+        return given["pixel_values"]
+
+    def embed(pictures: list[Pixels]) -> np.ndarray:
+        run = getattr(network, "get_image_features", network)  # CLIP has a tower for text too
         with torch.inference_mode():
-            given = torch.from_numpy(_as_input(images, (side, side), mean, sd))
-            output = network(pixel_values=given)
+            output = run(pixel_values=tensors(pictures))
         vectors = output.last_hidden_state[:, 0] if missing else output.pooler_output
-        return np.asarray(vectors).reshape(len(images), -1)
+        return np.asarray(vectors).reshape(len(pictures), -1)
 
-    return embed
+    return _Loaded(size, crop, embed)
 
 
-def _onnx(path: Path) -> Representation:
+def _onnx(path: Path, stated: InputRecipe) -> _Loaded:
     import onnxruntime
 
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     (given,) = session.get_inputs()
-    if len(given.shape) != 4 or given.shape[1] != 3:
-        raise ValueError(f"its input is {given.shape}, not [batch, 3, height, width].")
-    height, width = (side if isinstance(side, int) else _SIDE_PX for side in given.shape[2:])
+    if len(given.shape) != 4 or 3 not in (given.shape[1], given.shape[3]):
+        raise ValueError(
+            f"its input is {given.shape}, not [batch, 3, height, width] or the same with 3 last."
+        )
+    channels_last = given.shape[1] != 3
+    sides = given.shape[1:3] if channels_last else given.shape[2:]
+    height, width = (side if isinstance(side, int) else _SIDE_PX[stated.crop] for side in sides)
 
-    def embed(images: Grey) -> np.ndarray:
-        values = _as_input(images, (width, height), _IMAGENET_MEAN, _IMAGENET_SD)
-        return np.stack([session.run(None, {given.name: one[None]})[0].ravel() for one in values])
+    def embed(pictures: list[Pixels]) -> np.ndarray:
+        tensors = (stated.tensor(picture)[None] for picture in pictures)
+        if channels_last:
+            tensors = (np.ascontiguousarray(one.transpose(0, 2, 3, 1)) for one in tensors)
+        return np.stack([session.run(None, {given.name: one})[0].ravel() for one in tensors])
 
-    return embed
+    return _Loaded((width, height), stated.crop, embed)

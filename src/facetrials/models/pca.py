@@ -9,16 +9,25 @@ from scipy import linalg
 from scipy.sparse.linalg import eigsh
 
 from facetrials.models.gabor import gabor_vectors
-from facetrials.models.inputs import BATCH, Inputs, Model, batches
+from facetrials.models.inputs import (
+    BATCH,
+    CannotComputeError,
+    Inputs,
+    Model,
+    Training,
+    as_vectors,
+    batches,
+)
 from facetrials.models.pixels import pixel_vectors
 from facetrials.study.distances import PcaWeights, component_distances
-from facetrials.study.errors import StudyError
 from facetrials.study.images import Grey
 from facetrials.study.metrics import Floats
+from facetrials.study.settings.models import ModelSettings
 
 Vectors = Callable[[Grey, type], np.ndarray]  # images and a float type -> one vector each
 
 _SPARE_COMPONENTS = 20
+_DIMENSIONS_AT_ONCE = 20_000
 _SINGLE_PRECISION_RANGE = 1e-5  # the least last-to-first variance ratio that float32 is used for
 _ROUNDING_ERROR = 1e-12  # of the training vectors' summed squares
 
@@ -41,10 +50,7 @@ class Basis:
 
 
 def _vectors(images: Grey, represent: Vectors, dtype: type) -> np.ndarray:
-    vectors: np.ndarray = np.empty((len(images), represent(images[:1], dtype).shape[1]), dtype)
-    for part, batch in zip(batches(vectors, 8), batches(images, 8), strict=True):
-        part[:] = represent(batch, dtype)
-    return vectors
+    return as_vectors(images, lambda batch: represent(batch, dtype))
 
 
 def _leading_eigenvectors(gram: np.ndarray, count: int) -> np.ndarray:
@@ -66,43 +72,52 @@ def fit_basis(images: Grey, represent: Vectors, components: int, dtype: type = n
     vectors -= mean
     gram = vectors @ vectors.T
     total = np.trace(gram, dtype=float)
-    span = (_leading_eigenvectors(gram, components + _SPARE_COMPONENTS).T @ vectors).astype(float)
+    span = _leading_eigenvectors(gram, components + _SPARE_COMPONENTS).T @ vectors
     del vectors, gram
-    values, turns = np.linalg.eigh(span @ span.T)
+    parts = np.array_split(span, -(-span.shape[1] // _DIMENSIONS_AT_ONCE), axis=1)
+    doubled = (part.astype(float) for part in parts)
+    values, turns = np.linalg.eigh(sum(part @ part.T for part in doubled))
     values, turns = values[::-1][:components], turns[:, ::-1][:, :components]
     if dtype is np.float32 and values[-1] <= _SINGLE_PRECISION_RANGE * values[0]:
+        del span, parts
         return fit_basis(images, represent, components, np.float64)
-    rank = int(np.count_nonzero(values > _ROUNDING_ERROR * (total + count * mean @ mean)))
-    if rank < components:
-        raise _too_few(components, f"the {count} training images, some of them alike,", rank)
-    axes = ((turns / np.sqrt(values)).T @ span).astype(dtype)
+    real = values > _ROUNDING_ERROR * (total + count * mean @ mean)  # copies add no component
+    values, turns = values[real], turns[:, real]
+    axes = np.hstack([((turns / np.sqrt(values)).T @ part).astype(dtype) for part in parts])
     return Basis(represent, mean, axes, np.sqrt(values / (count - 1)), values / total)
 
 
-def _too_few(components: int, images: str, most: int) -> StudyError:
-    lower = f"Set components to {most} or fewer, " if most > 4 else ""
-    return StudyError(
-        f"[models] components is {components}, but {images} give at most {most}. "
-        + (f"{lower}prepare" if lower else "Prepare")
-        + " more faces in the training split, or take the PCA models out of [models] names."
+def _basis(space: str, settings: ModelSettings, training: Training) -> Basis:
+    """With as many of the components asked for as the training faces have."""
+    training.require()
+    count, first = len(training.identities), settings.first_component
+    in_gabor = partial(gabor_vectors, bank=settings.gabor)
+    represent: Vectors = in_gabor if space == "gabor-pca" else pixel_vectors
+    if (components := min(settings.components, count - 1)) > first:
+        basis = training.once(
+            (space, settings.gabor, components),
+            lambda: fit_basis(training.images, represent, components),
+        )
+        if len(basis.deviations) > first:
+            return basis
+    raise CannotComputeError(
+        f"Principal components from number {first} on need at least {first + 2} different "
+        f"training images, and the study's {count} are not enough."
     )
 
 
 def _distances(space: str, metric: str, inputs: Inputs) -> Floats:
-    settings, training = inputs.settings, inputs.training
+    settings = inputs.settings
     if space not in inputs.pca:
-        count = len(training.identities)
-        if count <= settings.components:
-            raise _too_few(settings.components, f"{count} training images", max(count - 1, 0))
-        in_gabor = partial(gabor_vectors, bank=settings.gabor)
-        represent: Vectors = in_gabor if space == "gabor-pca" else pixel_vectors
-        basis = training.once(
-            (space, settings.gabor, settings.components),
-            lambda: fit_basis(training.images, represent, settings.components),
-        )
+        basis = _basis(space, settings, inputs.training)
         samples, tests = basis.weights(inputs.samples), basis.weights(inputs.tests)
         inputs.pca[space] = PcaWeights(samples, tests, basis.deviations, basis.explained)
-    first, last = settings.first_component, settings.components
+    first, last = settings.first_component, len(inputs.pca[space].deviations)
+    if last < settings.components:
+        inputs.remarks.append(
+            f"The {len(inputs.training.identities)} training images give {last} principal "
+            f"components, so the PCA models use numbers {first} to {last}."
+        )
     return component_distances(inputs.pca[space], metric, first, last)
 
 
@@ -111,3 +126,5 @@ MODELS: dict[str, Model] = {
     for space in ("pixel-pca", "gabor-pca")
     for metric in ("euclidean", "cosine", "mahalanobis")
 }
+_USES = ("training", "components", "first_component")
+USES = {name: (*_USES, "gabor") if name.startswith("gabor") else _USES for name in MODELS}

@@ -23,3 +23,4 @@ def phase_vectors(images: Grey) -> Floats:
 MODELS: dict[str, Model] = {
     "phase-only": lambda inputs: inputs.products("phase", phase_vectors).cosine()
 }
+USES = dict.fromkeys(MODELS, ())

@@ -14,3 +14,4 @@ MODELS: dict[str, Model] = {
     "pixels-euclidean": lambda inputs: inputs.products("pixels", pixel_vectors).euclidean(),
     "pixels-cosine": lambda inputs: inputs.products("pixels", pixel_vectors).cosine(),
 }
+USES = dict.fromkeys(MODELS, ())

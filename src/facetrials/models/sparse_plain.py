@@ -8,9 +8,11 @@ PENALTY = 0.01
 
 
 def _distances(inputs: Inputs) -> Floats:
+    inputs.training.require()
     from facetrials.models.sparse.pairs import plain_distances
 
     return plain_distances(inputs, PENALTY)
 
 
 MODELS: dict[str, Model] = {"sparse": _distances}
+USES = dict.fromkeys(MODELS, ("training",))

@@ -9,9 +9,11 @@ STRIDE_PX = 4
 
 
 def _distances(inputs: Inputs) -> Floats:
+    inputs.training.require()
     from facetrials.models.sparse.pairs import robust_distances
 
     return robust_distances(inputs, EPSILON, STRIDE_PX)
 
 
 MODELS: dict[str, Model] = {"sparse-robust": _distances}
+USES = dict.fromkeys(MODELS, ("training",))

@@ -1,70 +1,124 @@
 """The distance table on disk.
 
-`<experiment>.csv` is for analysts. Beside it, `<experiment>.npz` holds the same numbers as
-matrices, the PCA weights, and the hashes of the CSV and of all that each model came from.
+`<experiment>.csv` is for analysts. Beside it, `<experiment>.npz` holds the same numbers and the
+PCA weights, and `<experiment>.json` what each model's numbers were made from.
 """
 
+import csv
+import io
 import json
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import csv
 
-from facetrials.study.distances import COLUMNS, DistanceTable, PcaWeights
+from facetrials.study.distances import COLUMNS, DistanceTable, Pairs, PcaWeights
 from facetrials.study.files import file_hash, replacing
+from facetrials.study.provenance import Provenance
+from facetrials.study.tables import as_cell
+
+_ROWS_AT_ONCE = 100_000
 
 
-@dataclass(frozen=True)
-class StoredDistances:
-    table: DistanceTable
-    inputs: dict[str, str]  # model -> hash of its images and settings
-    csv_hash: str
+class DistanceFiles:
+    def __init__(self, csv_file: Path) -> None:
+        self.csv_file, self.arrays_file = csv_file, csv_file.with_suffix(".npz")
+        self.provenance = Provenance(csv_file.with_suffix(".json"))
 
+    @cached_property
+    def stored(self) -> "Stored | None":
+        """None if there is nothing to reuse."""
+        if self.provenance.check(self.arrays_file, {}).edited:
+            return None
+        return _read_arrays(self.arrays_file)
 
-def write_distances(path: Path, table: DistanceTable, inputs: dict[str, str]) -> None:
-    arrays = {f"distances/{model}": matrix for model, matrix in table.matrices.items()}
-    for space, weights in table.pca.items():
-        arrays |= {f"{space}/{part}": values for part, values in asdict(weights).items()}
-    with replacing(path.with_suffix(".npz")) as arrays_file, replacing(path) as csv_file:
-        _write_csv(csv_file, table)
+    @property
+    def inputs(self) -> dict[str, str]:
+        origin = self.provenance.origin(self.arrays_file)
+        return origin.inputs if origin and self.stored else {}
+
+    @cached_property
+    def csv_is_foreign(self) -> bool:
+        """Whether the CSV holds anything that was not written here."""
+        standing = self.provenance.check(self.csv_file, {})
+        if standing.recorded or not standing.exists:
+            return standing.edited
+        return not self.stored or self.stored.format_1_csv_hash != file_hash(self.csv_file)
+
+    def write(self, table: DistanceTable, inputs: Mapping[str, str]) -> None:
+        arrays = {f"distances/{model}": values for model, values in table.values.items()}
+        for space, weights in table.pca.items():
+            arrays |= {f"{space}/{part}": values for part, values in vars(weights).items()}
         record = {
             "samples": table.samples,
             "tests": table.tests,
-            "pixel_hashes": table.pixel_hashes,
-            "models": list(table.matrices),
+            "models": list(table.values),
             "pca": list(table.pca),
-            "inputs": inputs,
-            "csv_hash": file_hash(csv_file),
+            "pixel_hashes": table.pixel_hashes,
+            "left_out": table.left_out,
+            "remarks": table.remarks,
         }
-        np.savez(arrays_file, allow_pickle=False, record=json.dumps(record).encode(), **arrays)
+        arrays |= {"record": np.array(json.dumps(record).encode()), "places": table.pairs.places}
+        with replacing(self.arrays_file) as arrays_file, replacing(self.csv_file) as csv_file:
+            _write_csv(csv_file, table)
+            np.savez(arrays_file, allow_pickle=False, **arrays)
+        self.provenance.record(self.arrays_file, inputs)
+        self.provenance.record(self.csv_file, {})
+        self.provenance.save()
+
+
+@dataclass(frozen=True)
+class Stored:
+    table: DistanceTable
+    format_1_csv_hash: str
+    format_1_inputs: dict[str, str]  # model -> one hash of its images and all the settings
+
+
+def _cells(names: Iterable[str]) -> np.ndarray:
+    """Each name as it starts a CSV line, with the comma after it."""
+    cells = []
+    for name in names:
+        line = io.StringIO()
+        csv.writer(line).writerow([as_cell(name), ""])
+        cells.append(line.getvalue().removesuffix("\r\n"))
+    return np.array(cells, dtype=object)
 
 
 def _write_csv(path: Path, table: DistanceTable) -> None:
-    """With Arrow, since a large study has millions of rows. No id or name needs quoting."""
-    rows, columns = np.divmod(np.arange(len(table.samples) * len(table.tests)), len(table.tests))
-    pairs = [pa.array(table.samples).take(rows), pa.array(table.tests).take(columns)]
-    plain = csv.WriteOptions(include_header=False, quoting_style="none")
-    with path.open("wb") as file:
-        file.write(f"{','.join(COLUMNS)}\n".encode())
-        for model, matrix in table.matrices.items():
-            cells = [*pairs, pa.repeat(model, matrix.size), matrix.ravel()]
-            csv.write_csv(pa.table(cells, names=COLUMNS), file, plain)
+    """A large study has millions of rows, and pandas would quote each name in every one."""
+    rows, columns = np.divmod(table.pairs.places, len(table.tests))
+    starts = (_cells(table.samples)[rows] + _cells(table.tests)[columns]).tolist()
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.write(f"{','.join(COLUMNS)}\n")
+        for model, values in table.values.items():
+            for first in range(0, len(values), _ROWS_AT_ONCE):
+                part = slice(first, first + _ROWS_AT_ONCE)
+                lines = zip(starts[part], values[part].tolist(), strict=True)
+                file.write("".join([f"{pair}{model},{value!r}\n" for pair, value in lines]))
 
 
-def read_distances(path: Path) -> StoredDistances | None:
-    """None if there is nothing to reuse."""
+def _read_arrays(path: Path) -> Stored | None:
     try:
-        with path.with_suffix(".npz").open("rb") as file, np.load(file) as arrays:
+        with path.open("rb") as file, np.load(file) as arrays:
             record = json.loads(arrays["record"].item())
-            matrices = {model: arrays[f"distances/{model}"] for model in record["models"]}
-            pca = {
-                space: PcaWeights(*(arrays[f"{space}/{part.name}"] for part in fields(PcaWeights)))
-                for space in record["pca"]
-            }
+            samples, tests = record["samples"], record["tests"]
+            places = (
+                arrays["places"] if "places" in arrays else np.arange(len(samples) * len(tests))
+            )
+            table = DistanceTable(
+                Pairs(samples, tests, places),
+                {model: arrays[f"distances/{model}"].ravel() for model in record["models"]},
+                record["pixel_hashes"],
+                {
+                    space: PcaWeights(*(arrays[f"{space}/{f.name}"] for f in fields(PcaWeights)))
+                    for space in record["pca"]
+                },
+                record.get("left_out", {}),
+                record.get("remarks", {}),
+            )
     except (FileNotFoundError, BadZipFile, EOFError, KeyError, ValueError):
         return None
-    table = DistanceTable(record["samples"], record["tests"], matrices, record["pixel_hashes"], pca)
-    return StoredDistances(table, record["inputs"], record["csv_hash"])
+    return Stored(table, record.get("csv_hash", ""), record.get("inputs", {}))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,10 @@ from facetrials.study.metrics import Floats as Floats
 from facetrials.study.metrics import Products
 
 COLUMNS = ("image_a", "image_b", "model", "distance")
+MAX_PAIRS = 5_000_000
+
+Names = Sequence[str] | pd.Series
+Places = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -33,34 +38,121 @@ def component_distances(weights: PcaWeights, metric: str, first: int, last: int)
     return products.cosine() if metric == "cosine" else products.euclidean()
 
 
-@dataclass(frozen=True)
-class DistanceTable:
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Some or all of the pairs of a sample and a test image."""
+
     samples: list[str]
     tests: list[str]
-    matrices: dict[str, Floats]  # model -> samples × tests
-    pixel_hashes: dict[str, str]  # image -> `images.pixel_hash` of what the models saw
-    pca: dict[str, PcaWeights] = field(default_factory=dict)  # "pixel-pca", "gabor-pca"
+    places: Places  # each pair's place in samples × tests, read row by row; ascending
+
+    @classmethod
+    def listed(cls, samples: Names, tests: Names) -> Self:
+        """Each sample with the test beside it."""
+        rows, row_names = pd.factorize(pd.Series(samples, dtype="str"), sort=True)
+        columns, column_names = pd.factorize(pd.Series(tests, dtype="str"), sort=True)
+        places = np.unique(rows * len(column_names) + columns)
+        return cls(list(row_names), list(column_names), places)
+
+    @classmethod
+    def crossed(cls, groups: Sequence[tuple[Sequence[str], Sequence[str]]]) -> Self:
+        """Within each group, every sample with every test."""
+        distinct = list(dict.fromkeys((tuple(a), tuple(b)) for a, b in groups))
+        if (count := sum(len(a) * len(b) for a, b in distinct)) > MAX_PAIRS:
+            raise StudyError(
+                f"The design has {count:,} pairs of a sample and a test, and models are computed "
+                f"for up to {MAX_PAIRS:,}. Use fewer test people, conditions or levels."
+            )
+        samples, tests = (
+            pd.Index([image for group in distinct for image in group[side]], dtype="str").unique()
+            for side in (0, 1)
+        )
+        places = [
+            (
+                samples.get_indexer(list(a))[:, None] * len(tests) + tests.get_indexer(list(b))
+            ).ravel()
+            for a, b in distinct
+        ]
+        return cls(list(samples), list(tests), np.unique(np.concatenate(places)))
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @property
+    def images(self) -> list[str]:
+        return list(dict.fromkeys([*self.samples, *self.tests]))
 
     @cached_property
-    def _indexes(self) -> tuple[pd.Index, pd.Index]:
-        return pd.Index(self.samples), pd.Index(self.tests)
+    def indexes(self) -> tuple[pd.Index, pd.Index]:
+        return pd.Index(self.samples, dtype="str"), pd.Index(self.tests, dtype="str")
 
-    def locate(
-        self, samples: Sequence[str], tests: Sequence[str]
-    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The rows and columns of these pairs."""
-        rows, columns = self._indexes[0].get_indexer(samples), self._indexes[1].get_indexer(tests)
-        if absent := {*np.asarray(samples)[rows < 0], *np.asarray(tests)[columns < 0]}:
-            raise StudyError(f"The distance table has no distances for {some(sorted(absent))}.")
-        return rows, columns
+    def names(self) -> tuple[pd.Index, pd.Index]:
+        """Each pair's sample, and its test."""
+        rows, columns = np.divmod(self.places, max(len(self.tests), 1))
+        return self.indexes[0].take(rows), self.indexes[1].take(columns)
 
-    def between(self, model: str, samples: Sequence[str], tests: Sequence[str]) -> Floats:
-        if model not in self.matrices:
+    def find(self, samples: Names, tests: Names) -> Places:
+        """The number of each of these pairs, or -1 if it is not here."""
+        rows, columns = self.indexes[0].get_indexer(samples), self.indexes[1].get_indexer(tests)
+        wanted = np.where((rows < 0) | (columns < 0), -1, rows * len(self.tests) + columns)
+        found = np.searchsorted(self.places, wanted)
+        return np.where(np.append(self.places, -2)[found] == wanted, found, -1)
+
+
+@dataclass(frozen=True)
+class DistanceTable:
+    pairs: Pairs
+    values: dict[str, Floats] = field(default_factory=dict)  # model -> each pair's distance
+    pixel_hashes: dict[str, str] = field(default_factory=dict)  # image -> what the models saw
+    pca: dict[str, PcaWeights] = field(default_factory=dict)  # "pixel-pca", "gabor-pca"
+    left_out: dict[str, str] = field(default_factory=dict)  # model -> why it has no distances
+    remarks: dict[str, list[str]] = field(default_factory=dict)  # model -> what a reader must know
+
+    @property
+    def samples(self) -> list[str]:
+        return self.pairs.samples
+
+    @property
+    def tests(self) -> list[str]:
+        return self.pairs.tests
+
+    @cached_property
+    def matrices(self) -> dict[str, Floats]:
+        """Model -> samples × tests, with NaN for the pairs that no trial can show."""
+        matrices = {
+            name: np.full((len(self.samples), len(self.tests)), np.nan) for name in self.values
+        }
+        for name, matrix in matrices.items():
+            matrix.flat[self.pairs.places] = self.values[name]
+        return matrices
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on the models that are left out, and on what the others were given."""
+        absent = [
+            f"Not computed: {', '.join(m for m in self.left_out if self.left_out[m] == why)}. {why}"
+            for why in dict.fromkeys(self.left_out.values())
+        ]
+        return [*absent, *dict.fromkeys(text for texts in self.remarks.values() for text in texts)]
+
+    def wide(self) -> pd.DataFrame:
+        """A row for each pair, `image_a` and `image_b`, and a column for each model."""
+        samples, tests = self.pairs.names()
+        return pd.DataFrame({"image_a": samples, "image_b": tests, **self.values})
+
+    def between(self, model: str, samples: Names, tests: Names) -> Floats:
+        if model in self.left_out:
+            raise StudyError(f"The model {model} cannot be computed. {self.left_out[model]}")
+        if model not in self.values:
             raise StudyError(
                 f"There are no distances for the model {model!r}. Choose one of "
-                f"{', '.join(self.matrices)}, or add it to [models] names in experiment.toml."
+                f"{', '.join(self.values)}, or add it to [models] names in experiment.toml."
             )
-        return self.matrices[model][self.locate(samples, tests)]
+        found = self.pairs.find(samples, tests)
+        if (found < 0).any():
+            absent = (f"({a}, {b})" for a, b, n in zip(samples, tests, found, strict=True) if n < 0)
+            raise StudyError(f"The distance table has no distances for {some(absent)}.")
+        return self.values[model][found]
 
     def require_same_images(self, shown: Mapping[str, str], session: object) -> None:
         """Refuse a session whose faces (image -> pixel hash) are not those the models saw."""

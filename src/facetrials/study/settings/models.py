@@ -1,8 +1,8 @@
 """The `[models]` table: which image models are computed, and how."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from facetrials.study.settings.section import Section
 
@@ -31,12 +31,44 @@ class GaborSettings(Section):
     bandwidth_deg: float = Field(30, ge=1, le=180)  # likewise
 
 
+PerChannel = Annotated[list[float], Field(min_length=3, max_length=3)]
+
+
+class Network(Section):
+    """A network is given (level − mean) / sd, from levels of 0–255, in its order of channels."""
+
+    source: str = Field(min_length=1)  # an ONNX file, a model's folder or a Hugging Face name
+    input: Literal["imagenet", "arcface", "sface"] | None = None
+    mean: float | PerChannel | None = None
+    sd: float | PerChannel | None = None
+    channels: Literal["rgb", "bgr"] | None = None
+    crop: Literal["whole", "five-point"] | None = None
+
+    @property
+    def is_onnx(self) -> bool:
+        return self.source.lower().endswith(".onnx")
+
+    @model_validator(mode="after")
+    def _can_be_used(self) -> Self:
+        if 0 in (self.sd if isinstance(self.sd, list) else [self.sd]):
+            raise ValueError("has an sd of 0")
+        if not self.is_onnx and any(
+            value is not None for value in (self.input, self.mean, self.sd, self.channels)
+        ):
+            raise ValueError("follows its own preprocessor, so only its crop can be set")
+        return self
+
+
+def _as_table(network: object) -> object:
+    return {"source": network} if isinstance(network, str) else network
+
+
 class ModelSettings(Section):
     names: list[str] = Field(list(PAPER_MODELS), min_length=1)
     components: int = Field(100, ge=2, le=2000)
     first_component: int = Field(4, ge=1)
     gabor: GaborSettings = GaborSettings()
-    networks: dict[ModelName, str] = {}  # model name -> Hugging Face name, or ONNX file
+    networks: dict[ModelName, Annotated[Network, BeforeValidator(_as_table)]] = {}
     code: dict[ModelName, str] = {}  # model name -> Python file
 
     @property
@@ -44,16 +76,13 @@ class ModelSettings(Section):
         return list(dict.fromkeys([*self.names, *self.networks, *self.code]))
 
     def shortfall(self, training_images: int) -> list[str]:
-        """What stops the PCA models on this many images. Sessions can be run all the same."""
-        if training_images > self.components or not any(
-            "-pca-" in name for name in self.names if name in PAPER_MODELS
-        ):
+        """What the PCA models lose on this many images. Sessions can be run all the same."""
+        last = min(self.components, training_images - 1)
+        if last == self.components or not any("-pca-" in name for name in self.names):
             return []
-        return [
-            f"{training_images} training images are too few for {self.components} principal "
-            "components. Under [models] in each experiment.toml, set components below the number "
-            "of images, or leave out the PCA models."
-        ]
+        if last > self.first_component:
+            return [f"{training_images} training images give the PCA models {last} components."]
+        return [f"{training_images} training images are too few: PCA models are left out."]
 
     @model_validator(mode="after")
     def _some_components(self) -> Self:
