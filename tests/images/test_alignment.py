@@ -1,5 +1,8 @@
 """Landmarks from every source, and where they end up."""
 
+import sys
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +11,9 @@ from skimage import data
 
 import facetrials
 from facetrials import StudyError
-from facetrials.images.align import align
+from facetrials.images import networks
+from facetrials.images.align import resample, rigid_places, stretched_places
+from facetrials.images.detector import five_landmarks
 from facetrials.images.landmarks import COORDINATES
 
 PORTRAIT = Image.fromarray(data.astronaut()[:280, 90:370])  # public domain, from NASA
@@ -30,7 +35,8 @@ def test_landmarks_land_in_the_same_places_for_any_face(seed):
 
     def landing(point):
         spot = 255 * np.exp(-((np.abs(pixels - point) / (2.5 * scale)) ** 2))
-        face = align(Image.fromarray(spot.astype("uint8")), marks[order]).astype(float)
+        places = stretched_places(marks[order])
+        face = resample(Image.fromarray(spot.astype("uint8")), places).astype(float)
         return (face * (np.arange(156) + 1j * np.arange(215)[:, None])).sum() / face.sum()
 
     order = [1, 0, 2, 3, 5, 4] if seed % 2 else slice(None)  # the sitter's own left and right
@@ -39,6 +45,23 @@ def test_landmarks_land_in_the_same_places_for_any_face(seed):
     assert left_eye.real < 60 and right_eye.real > 95
     assert (mouth, chin) == pytest.approx((77.5 + 156j, 77.5 + 211j), abs=1)
     assert left_ear.real < 2 and right_ear.real > 153  # half of each spot is out of the frame
+
+
+@pytest.mark.parametrize("size", [(312, 430), (500, 430), (312, 600)])
+def test_the_papers_frame_is_centred_in_any_size_without_distortion(size):
+    left, top = (size[0] - 312) // 2, (size[1] - 430) // 2
+    for places in (stretched_places, rigid_places):
+        doubled = places(MARKS, size)[top : top + 430, left : left + 312]
+        halved = doubled.reshape(215, 2, 156, 2).mean(axis=(1, 3))
+        assert np.abs(halved - places(MARKS)).max() < 0.05
+
+
+def test_a_rigid_alignment_only_turns_scales_and_moves():
+    places = rigid_places(MARKS, (200, 300))
+    across, down = np.diff(places, axis=1), np.diff(places, axis=0)
+    assert np.allclose(across, across[0, 0]) and np.allclose(down, 1j * across[0, 0])
+    eyes = (MARKS[:2] - rigid_places(MARKS)[0, 0]) / np.diff(rigid_places(MARKS))[0, 0]
+    assert eyes.imag == pytest.approx([81, 81])
 
 
 def point_file(count, places):
@@ -116,15 +139,46 @@ def test_impossible_landmarks_are_named_by_line(lab, portraits, marks):
         facetrials.prepare(lab, write_marks(portraits, marks))
 
 
+def test_a_turned_head_is_named_and_not_stretched(lab, portraits):
+    table = pd.read_csv(write_marks(portraits), sep=";", decimal=",")
+    table.loc[1, ["left_ear_x", "right_ear_x"]] += 15  # the eyes lie 7 cm in front of the ears
+    table.to_csv(portraits / "marks.csv", index=False)
+    ((why, files),) = facetrials.prepare(lab, portraits / "marks.csv").skipped.items()
+    assert "turned too far" in why and files == ["w-001-2.png"]
+    assert not facetrials.prepare(lab, portraits / "marks.csv", rigid=True).skipped
+
+
+def test_five_landmarks_of_a_face_and_none_of_a_wall():
+    points = five_landmarks(np.asarray(PORTRAIT)) @ [1, 1j]
+    assert np.abs(points[:2] - MARKS[:2]).max() < 3
+    nose, left, right = points[2:]
+    assert left.real < nose.real < right.real and points[0].imag < nose.imag < left.imag
+    assert abs((left + right) / 2 - MARKS[2]) < 8  # a smile lifts the corners
+    assert five_landmarks(data.brick()[:200, :200]) is None
+
+
+def test_without_litert_only_the_detector_is_missed(lab, portraits, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", None)
+    monkeypatch.setattr(networks, "_per_thread", threading.local())
+    networks.start_quietly.cache_clear()
+    with pytest.raises(StudyError, match=r"Intel Macs.*--landmarks"):
+        facetrials.prepare(lab, portraits)
+    assert len(facetrials.prepare(lab, write_marks(portraits)).manifest) == 2
+
+
 def test_the_detector_aligns_any_tilt_and_reports_no_face_or_two(lab, tmp_path, stimulus):
     pair = Image.new("RGB", (560, 280))
     pair.paste(PORTRAIT)
     pair.paste(PORTRAIT, (280, 0))
+    far = Image.new("RGB", (2400, 1600), "grey")
+    far.paste(PORTRAIT.rotate(90), (1900, 200))
     pictures = {
         "plain": PORTRAIT,
         "tilted": PORTRAIT.resize((700, 700)).rotate(10, Image.Resampling.BICUBIC),
         "sideways": PORTRAIT.rotate(90),
         "inverted": PORTRAIT.rotate(180),
+        "askew": PORTRAIT.rotate(230, Image.Resampling.BICUBIC, expand=True),
+        "far": far,
         "pair": pair,
         "cropped": PORTRAIT.crop((60, 80, 210, 220)),
         "bricks": Image.fromarray(data.brick()),
@@ -138,11 +192,13 @@ def test_the_detector_aligns_any_tilt_and_reports_no_face_or_two(lab, tmp_path, 
         "no face found": ["a/bricks.png"],
         "the face is cut off by the photograph's edge": ["a/cropped.png"],
     }
-    for name in ("tilted", "sideways", "inverted"):
+    for name in ("tilted", "sideways", "inverted", "askew", "far"):
         assert correlation(stimulus(lab, "a_plain"), stimulus(lab, f"a_{name}")) > 0.9
+    assert "Turned 4 upright" in str(done)
 
 
-def test_a_source_without_faces_is_refused(lab, people):
+def test_a_source_without_faces_is_refused(lab, photographs):
+    people = photographs("p0/neutral.png", "p0/smile.png")
     with pytest.raises(StudyError, match=r"no face found.*p0/neutral\.png.*--aligned"):
         facetrials.prepare(lab, people)
 
@@ -160,6 +216,7 @@ def test_found_landmarks_can_be_corrected_and_are_then_kept(lab, portraits):
     assert pd.read_csv(path).equals(found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("portrait_px", "side_px"), [(1400, 1400), (1400, 1401), (400, 1400)])
 def test_a_large_jpeg_gives_what_its_pixels_give_at_full_size(
     lab, tmp_path, stimulus, portrait_px, side_px

@@ -36,7 +36,9 @@ def served(tmp_path, monkeypatch):
     folder.mkdir()
     (folder / NEUTRAL).write_bytes(archive("neutral_front", 3))
     (folder / SMILING).write_bytes(archive("smiling_front", 8))
-    (folder / TABLE).write_text("face_id,face_age,face_gender\n001,24,female\n002,30,female\n")
+    (folder / TABLE).write_text(
+        "face_id,age,face_gender,face_eth\n1,2,male,black\n2,3,male,black\n"
+    )
     with HTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)
     ) as server:
@@ -48,6 +50,7 @@ def served(tmp_path, monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_the_set_is_downloaded_once_with_its_credit_and_hashes(lab, served):
     done = command(lab, "prepare", "london")
     assert done.returncode == 0, done.stderr
@@ -64,7 +67,7 @@ def test_the_set_is_downloaded_once_with_its_credit_and_hashes(lab, served):
         "002_neutral",
         "002_smiling",
     }
-    assert set(again.manifest["group"]) == {"female"}
+    assert set(again.manifest["group"]) == {"male-black"}
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 import shutil
 from pathlib import Path
 
@@ -41,7 +42,6 @@ def test_the_command_writes_hashed_stimuli_variants_and_masks(lab, people, stimu
 def test_an_incomplete_set_is_accepted(lab, photographs):
     done = facetrials.prepare(lab, photographs("anna/IMG_1.png"), aligned=True)
     assert list(done.manifest["image"]) == ["anna_img_1"]
-    assert "sample_condition" in str(done)
     with pytest.raises(StudyError, match="2 are needed"):
         facetrials.design(lab)
 
@@ -77,13 +77,21 @@ def test_an_unchanged_source_is_not_read_again(lab, people, photographs, monkeyp
     assert (first.manifest["sha256"] != second.manifest["sha256"]).sum() == 1
 
 
+def test_credits_recorded_in_format_1_leave_with_their_faces(lab, people):
+    (lab / "stimuli" / "CREDITS.md").write_bytes(b"By them")
+    record = {"inputs": "", "files": {"CREDITS.md": hashlib.sha256(b"By them").hexdigest()}}
+    (lab / "stimuli" / "prepared.json").write_text(json.dumps(record))
+    facetrials.prepare(lab, people, aligned=True)
+    assert not (lab / "stimuli" / "CREDITS.md").exists()
+
+
 def add_session(lab):
     folder = lab / "participants" / "participant" / "match-to-sample" / "P01"
     folder.mkdir(parents=True)
     (folder / "session.json").write_text("{}")
 
 
-@pytest.mark.parametrize("name", ["images/p0_smile.png", "masks/mask-01.png", "prepared.json"])
+@pytest.mark.parametrize("name", ["images/p0_smile.png", "contact-sheet.png", "prepared.json"])
 def test_damage_is_repaired_even_while_there_are_sessions(lab, people, contents, name):
     facetrials.prepare(lab, people, aligned=True)
     add_session(lab)
@@ -95,11 +103,7 @@ def test_damage_is_repaired_even_while_there_are_sessions(lab, people, contents,
 
 def test_nothing_that_sessions_have_shown_is_changed(lab, people, photographs, contents):
     facetrials.prepare(lab, people, aligned=True)
-    mask = lab / "stimuli" / "masks" / "mask-01.png"
-    Image.new("L", (640, 480), 9).save(mask)
     add_session(lab)
-    facetrials.prepare(lab, people, aligned=True)
-    assert (np.asarray(Image.open(mask)) == 9).all()
     before = contents(lab)
     with pytest.raises(StudyError, match="session"):
         facetrials.prepare(lab, people, aligned=True, seed=1)
@@ -108,6 +112,7 @@ def test_nothing_that_sessions_have_shown_is_changed(lab, people, photographs, c
     assert contents(lab) == before
 
 
+@pytest.mark.slow
 def test_bad_files_are_named_together_and_nothing_changes(lab, people, contents):
     facetrials.prepare(lab, people, aligned=True)
     before = contents(lab)
@@ -125,7 +130,7 @@ def test_one_photograph_for_two_people_is_refused(lab, people):
         facetrials.prepare(lab, people, aligned=True)
 
 
-@pytest.mark.parametrize("moves", [0, 20, 40, 70, 90])
+@pytest.mark.parametrize("moves", [0, 20, 40, 48])
 def test_ctrl_c_at_any_point_leaves_the_old_faces(lab, people, contents, monkeypatch, moves):
     facetrials.prepare(lab, people, aligned=True)
     before, count, replace = contents(lab), itertools.count(), Path.replace
@@ -137,7 +142,7 @@ def test_ctrl_c_at_any_point_leaves_the_old_faces(lab, people, contents, monkeyp
 
     monkeypatch.setattr(Path, "replace", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        facetrials.prepare(lab, people, aligned=True, seed=1)
+        facetrials.prepare(lab, people, aligned=True, contrast="keep")
     assert contents(lab) == before
 
 
@@ -191,6 +196,7 @@ def test_signed_conditions_keep_their_names_and_unused_columns_are_told(lab, peo
     facetrials.design(lab, "match-to-sample")
     items = pd.read_csv(lab / "experiments/match-to-sample/items.csv", dtype=str)
     assert set(items["condition"]) == {"-45"}
+    assert "p0_minus-45" in set(done.manifest["image"])
 
 
 @pytest.mark.parametrize(

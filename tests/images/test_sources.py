@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from facetrials import StudyError
 from facetrials.images.labels import image_ids
 from facetrials.images.sources import list_photographs
-from facetrials.images.splits import assign_splits
+from facetrials.images.splits import assign_splits, read_test_people
+from facetrials.images.unlabelled import label_photographs
 from facetrials.study.manifest import IMAGE_ID
 
 
@@ -76,13 +77,15 @@ def labels(listing):
             "007/007_01.png": ("007", "01", ""),
             "007/old/smile.png": "subfolder",
             "loose.png": "subfolder",
-            "007/smile.heic": "not a JPEG",
+            "007/frown.HEIC": ("007", "frown", ""),
+            "007/smile.cr2": "not a JPEG",
         },
     ],
     ids=["AR", "London", "Yale", "KDEF", "Chicago", "Radboud", "subfolders"],
 )
 def test_folders_are_read_by_their_naming(tmp_path, files):
-    listing = list_photographs(touch(tmp_path, *files, "__MACOSX/x/a.jpg", "007/._a.jpg"))
+    litter = ("__MACOSX/x/a.jpg", "007/._a.jpg", "007/Thumbs.db", "~$faces.xlsx", "desktop.ini")
+    listing = list_photographs(touch(tmp_path, *files, *litter))
     assert labels(listing) == sorted(each for each in files.values() if isinstance(each, tuple))
     reasons = {file: why for why, skipped in listing.skipped.items() for file in skipped}
     assert set(reasons) == {file for file, each in files.items() if isinstance(each, str)}
@@ -100,6 +103,64 @@ def test_folders_are_read_by_their_naming(tmp_path, files):
 def test_a_folder_that_would_be_misread_is_refused(tmp_path, files, message):
     with pytest.raises(StudyError, match=message):
         list_photographs(touch(tmp_path, *files))
+
+
+@pytest.mark.parametrize("name", ["london_info.csv", "london_faces_info.csv"])
+def test_london_is_grouped_by_gender_and_ethnicity(tmp_path, name):
+    touch(tmp_path, "neutral_front/004_03.jpg", "neutral_front/005_03.jpg")
+    (tmp_path / name).write_text("face_id,face_gender,face_eth\n4,male,white\n005,male,east_asian")
+    listing = list_photographs(tmp_path)
+    assert list(listing.table["group"]) == ["male-white", "male-east_asian"]
+    assert not listing.skipped
+
+
+@pytest.mark.parametrize(
+    ("annas", "bos", "sample", "conditions"),
+    [
+        ("1 2 3", "1 2", "neutral", "unlabelled"),
+        ("anna_01 anna_02", "bo_01 bo_02", "neutral", "unlabelled"),
+        ("IMG_0412 IMG_0413", "IMG_0412 DSC01234", "neutral", "unlabelled"),
+        ("beach wedding", "4f2a passport", "neutral", "unlabelled"),
+        ("neutral photo1 photo2", "neutral photo1", "neutral", "neutral unlabelled"),
+        ("1 2", "1 2", "1", "1 2"),
+        ("0 45 90", "0 45 90", "neutral", "0 45 90"),
+        ("-30deg +30deg", "-30deg +30deg", "neutral", "-30deg +30deg"),
+        ("front smile2", "front frown", "neutral", "front smile2 frown"),
+    ],
+)
+def test_file_numbers_do_not_become_conditions(tmp_path, annas, bos, sample, conditions):
+    files = [f"anna/{n}.jpg" for n in annas.split()] + [f"bo/{n}.jpg" for n in bos.split()]
+    table = label_photographs(list_photographs(touch(tmp_path, *files)), True, [sample])
+    assert set(table["condition"]) == set(conditions.split())
+    assert not table["image"].str.contains("unlabelled").any()
+
+
+def test_a_table_needs_conditions_for_all_photographs_or_for_none(tmp_path):
+    def label(header, *cells):
+        rows = [f"{n}.png,p{n // 2},{cell}" for n, cell in enumerate(cells)]
+        path = touch(tmp_path, *(f"{n}.png" for n in range(4))) / "faces.csv"
+        path.write_text("\n".join([f"file,identity,{header}", *rows]))
+        return label_photographs(list_photographs(path), False, ["neutral"])
+
+    table = label("age", 20, 20, 31, 31)
+    assert list(table["image"]) == ["p0_0", "p0_1", "p1_2", "p1_3"]
+    assert set(table["condition"]) == {"unlabelled"}
+    assert list(label("condition", 1, 2, 1, 2)["condition"]) == ["1", "2", "1", "2"]
+    with pytest.raises(StudyError, match="line 3: condition '' is empty"):
+        label("condition", "sad", "", "sad", "glad")
+    with pytest.raises(StudyError, match="its column mood looks like one"):
+        label("mood", "sad", "glad", "sad", "glad")
+
+
+@pytest.mark.parametrize("form", ["xlsx", "cp1252", "utf-16"])
+def test_a_table_in_each_of_excels_forms(tmp_path, form):
+    table = pd.DataFrame({"file": ["é.png"], "identity": ["Zoë"], "condition": ["-30deg"]})
+    path = touch(tmp_path, "é.png") / ("faces.xlsx" if form == "xlsx" else "faces.txt")
+    if form == "xlsx":
+        table.to_excel(path, index=False)
+    else:
+        table.to_csv(path, index=False, encoding=form, sep="\t" if form == "utf-16" else ",")
+    assert labels(list_photographs(path)) == [("Zoë", "-30deg", "")]
 
 
 def test_only_files_are_needed_to_identify_faces(tmp_path):
@@ -166,8 +227,9 @@ def crowd(count, groups=("",)):
     return pd.DataFrame(rows, columns=["identity", "condition", "group", "split", "training_only"])
 
 
-def splits(table, seed=1):
-    people = table.assign(split=assign_splits(table, ["neutral"], seed))
+def splits(table, seed=1, asked=None):
+    wanted = read_test_people(asked, table)
+    people = table.assign(split=assign_splits(table, ["neutral"], seed, wanted))
     assert people.groupby("identity")["split"].nunique().max() == 1
     return people.drop_duplicates("identity").set_index("identity").sort_index()
 
@@ -179,6 +241,21 @@ def splits(table, seed=1):
 def test_split_sizes(count, sizes):
     found = list(splits(crowd(count))["split"])
     assert [found.count(split) for split in ("test", "practice", "training")] == sizes
+
+
+@pytest.mark.parametrize(
+    ("asked", "sizes"),
+    [(30, [30, 4, 6]), ("38", [38, 2, 0]), (39, [39, 0, 1]), ("All", [40, 0, 0])],
+)
+def test_the_number_of_test_people_can_be_chosen(asked, sizes):
+    found = list(splits(crowd(40), asked=asked)["split"])
+    assert [found.count(split) for split in ("test", "practice", "training")] == sizes
+
+
+@pytest.mark.parametrize("asked", [1, 41, -3, 2.5, "many", ""])
+def test_an_impossible_number_of_test_people_is_refused(asked):
+    with pytest.raises(StudyError, match="'all' or from 2 to 40"):
+        read_test_people(asked, crowd(40))
 
 
 def test_splits_follow_the_seed_and_not_the_order_of_rows():
@@ -203,7 +280,7 @@ def listed(folder, *rows):
     return list_photographs(table)
 
 
-@pytest.mark.parametrize("name", ["Zoë\xa0Li", "Zoë  Li", "Zoë Li\0", "\u200bZoe\u0308 Li"])
+@pytest.mark.parametrize("name", ["Zoë\xa0Li", "Zoë  Li", "Zoë Li\xad", "\u200bZoe\u0308 Li"])
 def test_what_cannot_be_seen_does_not_make_another_person(tmp_path, name):
     listing = listed(tmp_path, "a.png,Zoë Li,neutral", f"b.png,{name},smile")
     assert set(listing.table["identity"]) == {"Zoë Li"}
@@ -228,7 +305,7 @@ def test_paths_are_found_in_any_letter_case(tmp_path):
     assert (tmp_path / "Sub Folder/Zoë.JPG").samefile(file)
 
 
-@pytest.mark.parametrize("cell", ["x\0/a.png", "x" * 5000, "a.png/b.png"], ids=len)
+@pytest.mark.parametrize("cell", ["x" * 5000, "a.png/b.png"], ids=len)
 def test_an_impossible_path_is_named(tmp_path, cell):
     with pytest.raises(StudyError, match=r"line 2: file .* is not there"):
         listed(tmp_path, f"{cell},1,neutral")

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -9,53 +10,63 @@ import pandas as pd
 from joblib import cpu_count
 
 from facetrials.images import store
+from facetrials.images.changes import Changes, describe_changes
 from facetrials.images.contact_sheet import contact_sheet
-from facetrials.images.convert import Stimulus, convert
+from facetrials.images.convert import PreparedFace, convert
 from facetrials.images.labels import refuse_shared_photographs
 from facetrials.images.landmarks import DETECTOR, LandmarkSource, alignment_of, landmark_table
+from facetrials.images.networks import start_quietly
 from facetrials.images.sources import Skipped, describe_skipped
-from facetrials.images.splits import assign_splits
+from facetrials.images.treatment import Treatment
 from facetrials.study.errors import StudyError
+from facetrials.study.files import write_text
 from facetrials.study.layout import Study
+from facetrials.study.manifest import COLUMNS, OPTIONAL_COLUMNS, TREATMENT_COLUMNS
 from facetrials.study.parallel import parallel_map
 from facetrials.study.progress import working
 from facetrials.study.tables import write_table
 
-_BATCH = 2000
+_BATCH_PIXELS = 64_000_000  # of the faces that are held before they are written
+_AS_IS_PIXELS = 1_000_000
 _MAX_WORKERS = 4  # each holds a whole photograph
 _MAX_FAULTS_TOLD = 10
 
 
-def write_stimuli(draft: Study, table: pd.DataFrame, source: LandmarkSource | None) -> pd.DataFrame:
-    """Write each row's PNG. The table gains `sha256`, `landmarks` and `view`, or `why_skipped`.
+def write_stimuli(
+    draft: Study, table: pd.DataFrame, source: LandmarkSource | None, treatment: Treatment
+) -> pd.DataFrame:
+    """Write each row's PNG. A row gains `why_skipped`, or `sha256`, `landmarks`, `view` and
+    the fields of `Changes`.
 
     Only this thread writes, so after Ctrl-C no worker can leave a file behind.
     """
     if source is DETECTOR:
-        from facetrials.images.detector import start_quietly
-
         start_quietly()
-    work, workers = partial(_attempt, source=source), min(cpu_count(), _MAX_WORKERS)
-    rows = []
-    for start in range(0, len(table), _BATCH):
-        batch = table.iloc[start : start + _BATCH]
-        part = f" {start + 1}–{start + len(batch)} of {len(table)}" if len(table) > _BATCH else ""
+    work = partial(_attempt, source=source, treatment=treatment)
+    pixels = _AS_IS_PIXELS if treatment.is_as_is else treatment.size[0] * treatment.size[1]
+    rows, workers = [], min(cpu_count(), _MAX_WORKERS)
+    held = max(_BATCH_PIXELS // pixels, workers)
+    for start in range(0, len(table), held):
+        batch = table.iloc[start : start + held]
+        part = f" {start + 1}–{start + len(batch)} of {len(table)}" if len(table) > held else ""
         outcomes = parallel_map(work, list(batch["file"]), f"Preparing photographs{part}", workers)
         _refuse([str(outcome) for outcome in outcomes if isinstance(outcome, StudyError)])
         for image, outcome in zip(batch["image"], outcomes, strict=True):
-            if isinstance(outcome, Stimulus):
+            if isinstance(outcome, PreparedFace):
                 draft.image_file(image).write_bytes(outcome.png)
                 sha256 = hashlib.sha256(outcome.png).hexdigest()
-                rows.append((sha256, outcome.landmarks, outcome.view, ""))
+                rows.append(("", sha256, outcome.landmarks, outcome.view, *outcome.changes))
             else:
-                rows.append(("", None, None, str(outcome)))
-    made = pd.DataFrame(rows, table.index, ["sha256", "landmarks", "view", "why_skipped"])
-    return table.assign(**made)
+                rows.append((str(outcome), "", None, None, *Changes()))
+    columns = ["why_skipped", "sha256", "landmarks", "view", *Changes._fields]
+    return table.assign(**pd.DataFrame(rows, table.index, columns))
 
 
-def _attempt(file: str, source: LandmarkSource | None) -> Stimulus | str | StudyError:
+def _attempt(
+    file: str, source: LandmarkSource | None, treatment: Treatment
+) -> PreparedFace | str | StudyError:
     try:
-        return convert(file, source)
+        return convert(file, source, treatment)
     except StudyError as error:
         return StudyError(str(error))  # without the traceback, which holds the photograph
 
@@ -70,12 +81,15 @@ def _refuse(faults: list[str]) -> None:
 
 
 def keep_usable(
-    draft: Study, table: pd.DataFrame, source: Path, samples: list[str], seed: int
+    draft: Study,
+    table: pd.DataFrame,
+    source: Path,
+    splits_of: Callable[[pd.DataFrame], "pd.Series[str]"],
 ) -> tuple[pd.DataFrame, Skipped]:
     """Give splits to the photographs with a face, and drop those that their split does not use."""
     made = table["why_skipped"] == ""
     if made.any():
-        table.loc[made, "split"] = assign_splits(table[made], samples, seed)
+        table.loc[made, "split"] = splits_of(table[made])
     spare = made & table["training_only"] & (table["split"] != "training")
     table.loc[spare, "why_skipped"] = "a condition that is only used for training people"
     for image in table["image"][spare]:
@@ -89,7 +103,7 @@ def keep_usable(
     if not made.any():
         raise StudyError(
             f"{source} has no usable face. {'. '.join(describe_skipped(skipped))}. "
-            "If the faces are already cropped and aligned, add --aligned."
+            "If the faces are already cropped and aligned, add --aligned or --as-is."
         )
     table = table[made & ~spare]
     refuse_shared_photographs(table, source)
@@ -106,13 +120,17 @@ def write_companions(
     skipped: Skipped,
     points: LandmarkSource | None,
     credits: Path | None,
+    treatment: Treatment,
 ) -> None:
-    """The contact sheet, the detector's landmarks, the skipped files and the credits."""
+    """The manifest, and what goes with it: a contact sheet, and what was changed and skipped."""
+    how = {column: getattr(treatment, column) for column in TREATMENT_COLUMNS}
+    write_table(draft.manifest_file, table[[*COLUMNS, *OPTIONAL_COLUMNS]].assign(**how))
+    write_text(draft.stimuli / store.CHANGES, "\n".join([*describe_changes(table, treatment), ""]))
     origins = "/".join(sorted(set(table["origin"]) - {""}))
     title = f"{len(table)} faces{f' ({origins})' * bool(origins)}, {alignment_of(points)}"
     views = dict(zip(table["image"], table["view"], strict=True)) if points else {}
     with working("Drawing the contact sheet"):
-        sheet = contact_sheet(draft, table, views, title)
+        sheet = contact_sheet(draft, table, views, title, treatment)
         sheet.save(draft.stimuli / store.CONTACT_SHEET, compress_level=1)
     if points is DETECTOR:
         found = landmark_table(table["file"], list(table["landmarks"]))

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from facetrials.images.align import CHIN_ROW, EYE_ROW, MOUTH_ROW, Landmarks
-from facetrials.study.images import FACE_HEIGHT_PX, FACE_WIDTH_PX, Grey, read_image
+from facetrials.images.align import Landmarks, guide_rows
+from facetrials.images.treatment import Treatment
 from facetrials.study.layout import Study
 from facetrials.study.manifest import SPLITS
 
@@ -20,9 +20,10 @@ MAX_PER_SPLIT = 1000
 _MAX_AVERAGES = 10
 _WIDTH_PX, _GAP_PX, _LINE_PX, _HEADING_PX = 1600, 6, 12, 34
 _LETTER_PX = 5  # the usual width of a caption's letter
-_VIEW_PX = (FACE_HEIGHT_PX + 1) // 2
-_MARK = 255  # the one index of the sheet's palette that is not a grey
-_PALETTE = [*np.repeat(np.arange(_MARK), 3).tolist(), 255, 40, 40]
+_AVERAGE_PX, _VIEW_PX = 215, 108  # heights. A face is shown at half the size of an average
+_RED = (255, 40, 40)
+_MARK = 255  # the one index of a grey sheet's palette that is not a grey
+_PALETTE = [*np.repeat(np.arange(_MARK), 3).tolist(), *_RED]
 _PAPER = _MARK - 1
 
 
@@ -38,65 +39,86 @@ class _Tile(NamedTuple):
     caption: Sequence[str]
 
 
-def view_of(grey: Image.Image, landmarks: Landmarks) -> View:
+def view_of(picture: Image.Image, landmarks: Landmarks) -> View:
     centre = landmarks[:3].mean()
     side = 2.6 * np.abs(landmarks - centre).max()
     corner = np.round(centre - side * (0.5 + 0.5j))
-    crop = grey.crop((corner.real, corner.imag, corner.real + side, corner.imag + side))
+    crop = picture.crop((corner.real, corner.imag, corner.real + side, corner.imag + side))
     small = crop.resize((_VIEW_PX, _VIEW_PX), Image.Resampling.BILINEAR, reducing_gap=1)
     return View(small, (landmarks - corner) * _VIEW_PX / side)
 
 
 def contact_sheet(
-    study: Study, manifest: pd.DataFrame, views: Mapping[str, View], title: str
+    study: Study,
+    manifest: pd.DataFrame,
+    views: Mapping[str, View],
+    title: str,
+    treatment: Treatment,
 ) -> Image.Image:
     """Average faces, and then each split's stimuli, beside their landmarks where they have any."""
-    sections, alike = {}, dict[str, list[Grey]]()
+    mode = "RGB" if treatment.colour else "L"
+    with Image.open(study.image_file(manifest["image"].iloc[0])) as first:
+        width = round(_AVERAGE_PX * np.clip(first.width / first.height, 0.5, 2))
+    sections, sums, counts = {}, dict[str, np.ndarray](), dict[str, int]()
     for split in SPLITS:
         rows, tiles = manifest[manifest["split"] == split].sort_values("image"), []
         for row in rows.head(MAX_PER_SPLIT).itertuples():
-            face = read_image(study, row.image)
-            for average in ("all below", *([row.condition] if split == "test" else [])):
-                alike.setdefault(average, []).append(face)
+            face = _fitted(study.image_file(row.image), mode, (width, _AVERAGE_PX))
+            for name in ("all below", *([row.condition] if split == "test" else [])):
+                if name in sums or len(sums) < _MAX_AVERAGES:
+                    sums[name] = np.add(sums.get(name, 0), np.asarray(face), dtype=np.int32)
+                    counts[name] = counts.get(name, 0) + 1
             caption = (row.identity, row.condition, *([row.origin] if row.origin else []))
-            tiles.append(_Tile(_pair(Image.fromarray(face), views.get(row.image)), caption))
+            tiles.append(_Tile(_pair(face, views.get(row.image)), caption))
         if tiles:
             shown = f"the first {len(tiles)} of " if len(tiles) < len(rows) else ""
             people = rows["identity"].nunique()
             sections[f"{split.title()}: {shown}{len(rows)} photographs of {people} people"] = tiles
+    guides = guide_rows((width, _AVERAGE_PX)) if treatment.needs_landmarks else []
+    guides = guides if treatment.alignment == "stretched" else guides[:1]
     averages = [
-        _Tile(_average(faces, guides=bool(views)), (name, f"average of {len(faces)}"))
-        for name, faces in list(alike.items())[:_MAX_AVERAGES]
+        _Tile(_average(sums[name] / count, guides), (name, f"average of {count}"))
+        for name, count in counts.items()
     ]
-    return _lay_out({title: averages} | sections)
+    return _lay_out({title: averages} | sections, mode)
 
 
-def _greys(picture: Image.Image) -> Image.Image:
+def _fitted(path: Path, mode: str, size: tuple[int, int]) -> Image.Image:
+    with Image.open(path, formats=["PNG"]) as face:
+        shown = face.convert(mode)
+    return shown if shown.size == size else ImageOps.pad(shown, size, color="white")
+
+
+def _unmarked(picture: Image.Image) -> Image.Image:
     return Image.fromarray(np.minimum(np.asarray(picture), _PAPER))
 
 
-def _average(faces: list[Grey], guides: bool) -> Image.Image:
-    picture = _greys(Image.fromarray(np.mean(faces, axis=0).round().astype(np.uint8)))
-    for row in (EYE_ROW, MOUTH_ROW, CHIN_ROW) if guides else ():
-        for start in (0, FACE_WIDTH_PX - 12):
-            picture.paste(_MARK, (start, row, start + 12, row + 1))
+def _mark(picture: Image.Image, box: tuple[int, int, int, int]) -> None:
+    picture.paste(_MARK if picture.mode == "L" else _RED, box)
+
+
+def _average(mean: np.ndarray, guides: list[int]) -> Image.Image:
+    picture = _unmarked(Image.fromarray(mean.round().astype(np.uint8)))
+    for row in guides:
+        for start in (0, picture.width - 12):
+            _mark(picture, (start, row, start + 12, row + 1))
     return picture
 
 
 def _pair(face: Image.Image, view: View | None) -> Image.Image:
-    small = _greys(face.reduce(2))
+    small = _unmarked(face.reduce(2))
     if view is None:
         return small
-    pair = Image.new("L", (_VIEW_PX + small.width, _VIEW_PX))
-    pair.paste(_greys(view.picture))
+    pair = Image.new(face.mode, (_VIEW_PX + small.width, _VIEW_PX))
+    pair.paste(_unmarked(view.picture))
     for point in view.landmarks:
         x, y = round(point.real), round(point.imag)
-        pair.paste(_MARK, (x - 1, y - 1, x + 2, y + 2))
+        _mark(pair, (x - 1, y - 1, x + 2, y + 2))
     pair.paste(small, (_VIEW_PX, 0))
     return pair
 
 
-def _lay_out(sections: Mapping[str, list[_Tile]]) -> Image.Image:
+def _lay_out(sections: Mapping[str, list[_Tile]], mode: str) -> Image.Image:
     @cache
     def lettering(text: str, size_px: int, width_px: int) -> Image.Image:
         strip = Image.new("L", (width_px, size_px + 3), _PAPER)
@@ -117,10 +139,11 @@ def _lay_out(sections: Mapping[str, list[_Tile]]) -> Image.Image:
             for line, text in enumerate(captions[number]):
                 pieces.append((lettering(text, 9, width + 4), x, y + height + line * _LINE_PX))
         top = y + step
-    sheet = Image.new("L", (_WIDTH_PX, top), _PAPER)
+    sheet = Image.new(mode, (_WIDTH_PX, top), (_PAPER,) * len(mode))
     for picture, x, y in pieces:
         sheet.paste(picture, (x, y))
-    sheet.putpalette(_PALETTE)
+    if mode == "L":
+        sheet.putpalette(_PALETTE)
     return sheet
 
 

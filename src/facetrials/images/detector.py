@@ -1,173 +1,137 @@
-"""Finding landmarks with MediaPipe's networks: one finds faces, one their mesh, one the pupils.
+"""Finding the faces in a photograph, at any angle and size, and checking each one.
 
-Input sizes, value ranges and crop sizes are those of MediaPipe's own graphs. Here a point is
-x + iy, and (0, 0) is the photograph's top left corner.
+The networks will fit an upright face to one that is upside down, or to a patch of wall. Such a fit
+has a low score, and moves when it is made again. So a fit counts at once only if its score is high
+and it stays put. Any other is tried from eight directions, and counts only if several of them end
+in one fit that is clearly better than the rest.
 """
 
-import os
-import threading
-from functools import cache
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 from PIL import Image
 
-from facetrials.images.align import Landmarks
+from facetrials.images.align import HALF_PIXEL, Landmarks
+from facetrials.images.networks import (
+    Mesh,
+    Pyramid,
+    Square,
+    find_pupil,
+    fit_mesh,
+    likely_faces,
+    start_quietly,
+)
 
-MODELS = Path(__file__).with_name("mediapipe")
-
-_FINDER, _MESH, _IRIS = "face_detection_full_range_sparse", "face_landmark", "iris_landmark"
-_FINDER_PX, _MESH_PX, _IRIS_PX = 192, 192, 64
-_ANCHOR_STEP_PX = 4
-_FACE_CROP, _EYE_CROP = 1.5, 2.3
-_MIN_FINDER_LOGIT = -1.0  # lenient, since the mesh network must then agree
-_SURE_LOGIT = 1.0
-_MAX_TILT_DEG = 50
-_MAX_CANDIDATES = 8
+_GLANCE_LOGIT = 1.0  # of the finder
+_SURE_LOGIT, _MIN_LOGIT, _LEAD_LOGIT = 16, 8, 5  # of the mesh network
+_STEADY, _SAME_FIT = 0.01, 0.02  # distances between meshes
+_MAX_REFITS = 5
+_MAX_CANDIDATES = 12  # at each scale
+_QUARTER_TURNS = (1, 1j, -1, -1j)
+_EIGHTH_TURNS = np.exp(2j * np.pi * np.arange(8) / 8)
+_ZOOM, _TILE_STEP = 2.5, 0.7
+_MIN_TILE_PX = 350  # the finder sees a face that is a twelfth as wide as its view
 
 # Vertices of the mesh, from the picture's left to its right.
-_EYE_CORNERS = ((33, 133), (362, 263))
 _INNER_LIPS, _CHIN = [13, 14], 152
 _EARS = ([234, 93], [454, 323])  # each ear meets the head between these
-
-_per_thread = threading.local()
-
-
-class _Square(NamedTuple):
-    """A part of the photograph. `side` runs along its top edge, so it gives the tilt too."""
-
-    centre: complex
-    side: complex
-
-    def place(self, xy: NDArray[np.float32], pixels: int) -> Landmarks:
-        """Points in a crop of this square, as points in the photograph."""
-        within = (xy[..., 0].astype(float) + 1j * xy[..., 1]) / pixels
-        return self.centre + self.side * (within - 0.5 - 0.5j)
+_NOSE_AND_MOUTH_CORNERS = [4, 61, 291]
 
 
-class _Pyramid:
-    """A photograph at halving sizes, to cut crops without aliasing."""
-
-    def __init__(self, picture: Image.Image) -> None:
-        self.levels = [picture]
-
-    def crop(self, square: _Square, pixels: int) -> NDArray[np.float32]:
-        """RGB from 0 to 1."""
-        level = max(0, int(np.log2(abs(square.side) / pixels) + 0.25))
-        while len(self.levels) <= level:
-            self.levels.append(self.levels[-1].reduce(2))
-        step = square.side / pixels / 2**level
-        corner = (square.centre - square.side * (0.5 + 0.5j)) / 2**level
-        matrix = (step.real, -step.imag, corner.real, step.imag, step.real, corner.imag)
-        crop = self.levels[level].transform(
-            (pixels, pixels), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR
-        )
-        return np.asarray(crop.convert("RGB")) / np.float32(255)
-
-
-def find_faces(picture: Image.Image) -> list[Landmarks]:
-    """The landmarks of every face in a photograph."""
-    pyramid = _Pyramid(picture)
-    squares = _best_view(pyramid, complex(*picture.size) / 2, max(picture.size))
-    meshes = [mesh for square in squares if (mesh := _fit_mesh(pyramid, square)) is not None]
-    faces: list[Landmarks] = []
-    for mesh in meshes:
-        pupils = [_pupil(pyramid, mesh, eye) for eye in (0, 1)]
-        outline = [mesh[_INNER_LIPS].mean(), mesh[_CHIN], *(mesh[ear].mean() for ear in _EARS)]
-        face = np.array([*pupils, *outline]) - (0.5 + 0.5j)
-        if all(abs((face - other).mean()) > abs(other[1] - other[0]) for other in faces):
-            faces.append(face)
+def find_faces(picture: Image.Image, closely: bool = True) -> list[Landmarks]:
+    """The landmarks of every face in a photograph. To look `closely` finds small faces too."""
+    pyramid, faces = Pyramid(picture), []
+    for mesh in _search(pyramid, picture.size, closely):
+        vertices = mesh.vertices
+        pupils = [find_pupil(pyramid, mesh, eye) for eye in (0, 1)]
+        ears = [vertices[ear].mean() for ear in _EARS]
+        face = [*pupils, vertices[_INNER_LIPS].mean(), vertices[_CHIN], *ears]
+        faces.append(np.array(face) - HALF_PIXEL)
     return faces
 
 
 def five_landmarks(pixels: NDArray[np.uint8]) -> NDArray[np.float64] | None:
     """The pupils, the nose's tip and the mouth's corners as rows of x and y, or None if no face."""
-    pyramid = _Pyramid(Image.fromarray(pixels))
-    for square in _best_view(pyramid, complex(*pixels.shape[1::-1]) / 2, max(pixels.shape)):
-        if (mesh := _fit_mesh(pyramid, square)) is not None:
-            points = [*(_pupil(pyramid, mesh, eye) for eye in (0, 1)), *mesh[[4, 61, 291]]]
-            return np.array(points).view(float).reshape(5, 2) - 0.5
-    return None
+    start_quietly()
+    picture = Image.fromarray(pixels)
+    pyramid = Pyramid(picture)
+    if not (meshes := _search(pyramid, picture.size, closely=True)):
+        return None
+    pupils = [find_pupil(pyramid, meshes[0], eye) for eye in (0, 1)]
+    points = np.array([*pupils, *meshes[0].vertices[_NOSE_AND_MOUTH_CORNERS]]) - HALF_PIXEL
+    return np.column_stack([points.real, points.imag])
 
 
-def _best_view(pyramid: _Pyramid, centre: complex, side: int) -> list[_Square]:
-    """The finder misreads a face that lies on its side or fills the photograph. So unless it is
-    sure of an upright one, it looks again from further away and at each quarter turn.
+def _search(pyramid: Pyramid, size: tuple[int, int], closely: bool) -> list[Mesh]:
+    """The faces in the first set of views that shows any."""
+    for views, least_logit in _views(size, closely):
+        candidates = [candidate for view in views for candidate in likely_faces(pyramid, view)]
+        if not any(candidate.logit > least_logit for candidate in candidates):
+            continue
+        tried: list[Square] = []
+        meshes: list[Mesh] = []
+        for _, square in sorted(candidates, key=lambda candidate: -candidate.logit):
+            if len(tried) == _MAX_CANDIDATES or any(t.is_around(square.centre) for t in tried):
+                continue
+            tried.append(square)
+            mesh = _checked_mesh(pyramid, square)
+            if mesh and not any(other.square.is_around(mesh.square.centre) for other in meshes):
+                meshes.append(mesh)
+        if meshes:
+            return meshes
+    return []
+
+
+def _views(size: tuple[int, int], closely: bool) -> Iterator[tuple[list[Square], float]]:
+    """Sets of views, each with the finder's score from which it is worth following up.
+
+    First comes a glance at the whole photograph, also from further away for a face that fills it.
+    Then come both at each quarter turn, and then ever smaller tiles.
     """
-    best: tuple[float, list[_Square]] = (-np.inf, [])
-    for change in (1, 2, 1j, -1j, -1, 2j, -2j, -2):
-        logit, squares = _candidates(pyramid, _Square(centre, side * change))
-        if squares and abs(np.angle(squares[0].side / change, deg=True)) <= _MAX_TILT_DEG:
-            if logit > _SURE_LOGIT:
-                return squares
-            best = max(best, (logit, squares), key=lambda view: view[0])
-    return best[1]
+    centre, side = complex(*size) / 2, float(max(size))
+    for away in (1, 2):
+        yield [Square(centre, side * away)], _GLANCE_LOGIT
+    yield [Square(centre, side * away * t) for away, t in product((1, 2), _QUARTER_TURNS)], -np.inf
+    while closely and (side := side / _ZOOM) >= _MIN_TILE_PX:
+        tiles = product(*(_tile_centres(length, side) for length in size), _QUARTER_TURNS)
+        yield [Square(complex(x, y), side * turn) for x, y, turn in tiles], -np.inf
 
 
-def _candidates(pyramid: _Pyramid, view: _Square) -> tuple[float, list[_Square]]:
-    """The highest score, and a crop around each likely face, the likeliest first."""
-    boxes, logits = _run(_FINDER, pyramid.crop(view, _FINDER_PX) * 2 - 1)
-    logits = logits.ravel()
-    squares: list[_Square] = []
-    for anchor in sorted(np.flatnonzero(logits > _MIN_FINDER_LOGIT), key=lambda i: -logits[i]):
-        row, column = divmod(anchor, _FINDER_PX // _ANCHOR_STEP_PX)
-        offsets = boxes[0, anchor].reshape(-1, 2)  # centre, size, eye, eye, and others
-        spots = offsets + (np.array([column, row]) + 0.5) * _ANCHOR_STEP_PX
-        centre, _, left, right = view.place(spots[:4], _FINDER_PX)
-        size = float(offsets[1].max()) * abs(view.side) / _FINDER_PX
-        if all(abs(centre - other.centre) > abs(other.side) / 3 for other in squares):
-            squares.append(_Square(centre, _FACE_CROP * size * np.sign(right - left)))
-    return float(logits.max()), squares[:_MAX_CANDIDATES]
+def _tile_centres(length: int, side: float) -> NDArray[np.float64]:
+    spare = max(length - side, 0)
+    count = 1 + int(np.ceil(spare / (_TILE_STEP * side)))
+    return length / 2 + np.linspace(-spare / 2, spare / 2, count)
 
 
-def _fit_mesh(pyramid: _Pyramid, square: _Square) -> Landmarks | None:
-    """Fit twice: the second crop is centred on the first mesh, which steadies the result."""
-    for _ in range(2):
-        vertices, face_logit = _run(_MESH, pyramid.crop(square, _MESH_PX))
-        mesh = square.place(vertices.reshape(-1, 3), _MESH_PX)
-        direction = np.sign(mesh[_EYE_CORNERS[1][1]] - mesh[_EYE_CORNERS[0][0]])
-        x, y = (mesh / direction).real, (mesh / direction).imag
-        centre = complex(x.min() + x.max(), y.min() + y.max()) / 2
-        square = _Square(direction * centre, direction * _FACE_CROP * max(np.ptp(x), np.ptp(y)))
-    return mesh if face_logit.item() > 0 else None
+def _checked_mesh(pyramid: Pyramid, square: Square) -> Mesh | None:
+    first = fit_mesh(pyramid, square)
+    second = fit_mesh(pyramid, first.square)
+    if second.logit >= _SURE_LOGIT and second.distance(first) < _STEADY:
+        return second
+    fits = []
+    for turn in _EIGHTH_TURNS:
+        close_up = Square(square.centre, 2.5 * square.side * turn)
+        starts = [start for _, start in likely_faces(pyramid, close_up)]
+        start = next((s for s in starts if abs(s.centre - square.centre) < abs(s.side) / 2), None)
+        if start and (fit := _steady_mesh(pyramid, start)):
+            fits.append(fit)
+    if not fits:
+        return None
+    best = max(fits, key=lambda fit: fit.logit)
+    rivals = [fit.logit for fit in fits if best.distance(fit) > _SAME_FIT]
+    is_clear = all(best.logit - rival >= _LEAD_LOGIT for rival in rivals)
+    if best.logit < _MIN_LOGIT or len(fits) - len(rivals) < 2 or not is_clear:
+        return None
+    return second if best.distance(second) < _STEADY else best
 
 
-def _pupil(pyramid: _Pyramid, mesh: Landmarks, eye: int) -> complex:
-    """The network knows the eye on the picture's left, so the other is shown to it mirrored."""
-    left, right = mesh[list(_EYE_CORNERS[eye])]
-    square = _Square((left + right) / 2, _EYE_CROP * (right - left))
-    crop = pyramid.crop(square, _IRIS_PX)
-    x, y = _run(_IRIS, crop[:, ::-1] if eye else crop)[1][0, :2]
-    return complex(square.place(np.array([_IRIS_PX - x if eye else x, y]), _IRIS_PX))
-
-
-def _run(model: str, image: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-    if not hasattr(_per_thread, model):  # an interpreter serves one thread
-        setattr(_per_thread, model, _load(model))
-    network, entrance, exits = getattr(_per_thread, model)
-    network.set_tensor(entrance, image[None])
-    network.invoke()
-    return [network.get_tensor(index) for index in exits]
-
-
-def _load(model: str) -> tuple[Interpreter, int, list[int]]:
-    network = Interpreter(model_content=(MODELS / f"{model}.tflite").read_bytes(), num_threads=1)
-    network.allocate_tensors()
-    exits = [output["index"] for output in network.get_output_details()]
-    return network, network.get_input_details()[0]["index"], exits
-
-
-@cache
-def start_quietly() -> None:
-    """LiteRT announces its first network on standard error, and has no setting against that."""
-    standard_error = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        _load(_IRIS)
-    finally:
-        os.dup2(standard_error, 2)
-        os.close(standard_error)
+def _steady_mesh(pyramid: Pyramid, square: Square) -> Mesh | None:
+    """Fit again in the crop that each fit calls for, until the mesh stays put."""
+    mesh = fit_mesh(pyramid, square)
+    for _ in range(_MAX_REFITS):
+        last, mesh = mesh, fit_mesh(pyramid, mesh.square)
+        if mesh.distance(last) < _STEADY / 2:
+            return mesh
+    return None

@@ -18,6 +18,7 @@ _READ_AS_MISSING = {  # by pandas.read_csv, and "NA" by R
     *("<NA>", "N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null"),
 }
 _ID_PART_BYTES = 48
+_SIGN = re.compile(r"(?<!\S)[+\-\u2212](?=\d)")  # as in -30deg, but not in turn-30
 
 
 def tidy_labels(table: pd.DataFrame) -> pd.DataFrame:
@@ -82,7 +83,8 @@ def image_ids(table: pd.DataFrame) -> list[str]:
 
 
 def _id_part(label: str) -> str:
-    short = re.sub(r"[^\w+]+", "-", label).encode()[:_ID_PART_BYTES].decode(errors="ignore")
+    signed = _SIGN.sub(lambda sign: "plus-" if sign[0] == "+" else "minus-", label)
+    short = re.sub(r"[^\w+]+", "-", signed).encode()[:_ID_PART_BYTES].decode(errors="ignore")
     return short.lstrip("+-").rstrip("-") or "x"
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from facetrials.images.align import POINTS, Landmarks
 from facetrials.images.sources import LANDMARK_SUFFIXES, locate, walk
 from facetrials.study.errors import StudyError, some
-from facetrials.study.files import read_text
+from facetrials.study.files import listed, read_text
 from facetrials.study.progress import notice
 from facetrials.study.tables import read_numbers, read_table, refuse_rows
 
@@ -52,7 +52,7 @@ def choose_landmarks(
         candidates = walk(Path(choice or source).resolve())
     else:
         folders = sorted({Path(photograph).parent for photograph in photographs})
-        candidates = [path for folder in folders for path in sorted(folder.iterdir())]
+        candidates = [path for folder in folders for path in listed(folder)]
     files = _pair_files(photographs, candidates)
     lacking = [photograph for photograph in photographs if photograph not in files]
     if not lacking:

@@ -10,7 +10,7 @@ from zipfile import BadZipFile, ZipFile
 import pooch
 
 from facetrials.images.photograph import read_photograph
-from facetrials.images.sources import LONDON_TABLE, london_genders
+from facetrials.images.sources import LONDON_TABLE, london_groups
 from facetrials.images.store import CREDITS
 from facetrials.study.errors import StudyError
 from facetrials.study.files import file_hash, replacing_folder
@@ -37,7 +37,7 @@ def fetch_london() -> Path:
         return folder
     address = os.environ.get("FACETRIALS_LONDON_URL", _ADDRESS).rstrip("/")
     pooch.get_logger().setLevel("WARNING")
-    lines = ["# Faces", "", CREDIT, "", "Cropped, aligned, made grey and equalised, from:", ""]
+    lines = ["# Faces", "", CREDIT, "", "Cropped and otherwise prepared from:", ""]
     with replacing_folder(folder) as draft, TemporaryDirectory() as downloads:
         for name, file_id in _FILE_IDS.items():
             url = f"{address}/{file_id}"
@@ -59,7 +59,7 @@ def fetch_london() -> Path:
 def _unpack(download: Path, folder: Path) -> None:
     """Keep only files of the expected names, and see that each can be read."""
     if download.name == LONDON_TABLE:
-        london_genders(download)
+        london_groups(download)
         (folder / LONDON_TABLE).write_bytes(download.read_bytes())
         return
     (folder / download.stem).mkdir()

@@ -1,11 +1,14 @@
 """Reading photographs, however they were saved."""
 
+import io
 import struct
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from facetrials.study.errors import StudyError
 from facetrials.study.files import file_hash
@@ -22,13 +25,16 @@ _FORMATS = {
     "PPM": (".pgm", ".ppm", ".pnm"),
     "GIF": (".gif",),
     "WEBP": (".webp",),
+    "HEIF": (".heic", ".heif", ".hif"),
 }
 SUFFIXES = {".raw", *(suffix for suffixes in _FORMATS.values() for suffix in suffixes)}
-FORMAT_NAMES = "JPEG, PNG, TIFF, BMP, PGM, GIF or WebP"
+FORMAT_NAMES = "JPEG, HEIC, PNG, TIFF, BMP, PGM, GIF or WebP"
 
 _AR_RAW_SHAPE = (3, 576, 768)
 _WHITES = (1, 255, 4095, 65535)  # of floating-point, 8-, 12- and 16-bit data
 _BEHIND_TRANSPARENCY = (128, 128, 128, 255)
+
+register_heif_opener(thumbnails=False)
 
 # Our limit is lower than the one that Pillow warns of, and has its own message.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -65,8 +71,9 @@ def read_reduced(path: Path, least_px: int | None) -> tuple[Image.Image, int]:
         ) from None
     except UnidentifiedImageError:
         raise StudyError(f"{path} is damaged, or is not a {FORMAT_NAMES} picture.") from None
-    except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
-        raise StudyError(f"{path} is truncated or damaged ({error}). Copy it again.") from None
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error) as error:
+        why = " ".join(str(error).split())
+        raise StudyError(f"{path} is truncated or damaged ({why}). Copy it again.") from None
     if min(picture.size) < MIN_SIDE_PX:
         raise StudyError(f"{path} is only {picture.width} × {picture.height} pixels.")
     return picture, scale
@@ -80,6 +87,15 @@ def _reduce(unloaded: Image.Image, least_px: int) -> int:
             unloaded.draft(None, (width // scale, height // scale))  # other formats ignore it
             break
     return width // unloaded.width
+
+
+def in_srgb(picture: Image.Image) -> Image.Image:
+    """In the colours of an ordinary screen, since a phone saves in a wider colour space."""
+    if picture.mode == "RGB" and (profile := picture.info.get("icc_profile")):
+        with suppress(ImageCms.PyCMSError):  # a damaged profile, which viewers ignore too
+            srgb = ImageCms.createProfile("sRGB")
+            return ImageCms.profileToProfile(picture, io.BytesIO(profile), srgb) or picture
+    return picture.convert("RGB")
 
 
 def photograph_hash(path: Path) -> str:

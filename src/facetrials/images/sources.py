@@ -16,11 +16,13 @@ from facetrials.images.labels import LABELS, tidy_labels
 from facetrials.images.namings import LONDON, Label, Naming, recognise
 from facetrials.images.photograph import FORMAT_NAMES, SUFFIXES
 from facetrials.study.errors import StudyError, some
+from facetrials.study.files import is_litter
 from facetrials.study.tables import plain_text, read_table, refuse_rows
 
 MAX_FILES = 200_000
 LANDMARK_SUFFIXES = (".tem", ".pts")
 LONDON_TABLE = "london_info.csv"
+_LONDON_TABLES = re.compile(r"london(_faces)?_info.*\.(csv|xlsx)", re.IGNORECASE)
 
 Skipped = dict[str, list[str]]  # reason -> files
 
@@ -38,7 +40,7 @@ class Listing:
 
 def list_photographs(
     source: Path,
-    required: Sequence[str] = ("file", "identity", "condition"),
+    required: Sequence[str] = ("file", "identity"),
     ignore: Collection[Path] = (),
 ) -> Listing:
     """The photographs in a folder, or in a table that has the required columns."""
@@ -46,10 +48,10 @@ def list_photographs(
         return _list_folder(source.resolve(), "identity" in required, set(ignore))
     if not source.exists():
         raise StudyError(f"There is no folder or table {source}.")
-    if source.suffix.lower() in {*SUFFIXES, ".zip", ".xlsx", ".xls", ".ods"}:
+    if source.suffix.lower() in {*SUFFIXES, ".zip"}:
         raise StudyError(
-            f"{source} is neither a folder nor a CSV table. Name the photographs' folder "
-            "(unpack it, if it is a zip file), or save the table as 'CSV UTF-8'."
+            f"{source} is neither a folder nor a table. Name the photographs' folder "
+            "(unpack it, if it is a zip file), or a table that lists them."
         )
     return _list_table(source, required)
 
@@ -106,9 +108,10 @@ def _list_folder(folder: Path, labelled: bool, ignore: set[Path]) -> Listing:
     pictures = [path for path in files if path.suffix.lower() in SUFFIXES]
     naming = recognise(pictures)
     rows = []
+    info = [path for path in files if naming is LONDON and _LONDON_TABLES.fullmatch(path.name)]
     for path in files:
         relative, suffix = path.relative_to(folder), path.suffix.lower()
-        if suffix in LANDMARK_SUFFIXES or path.name in (LONDON_TABLE, "CREDITS.md"):
+        if suffix in LANDMARK_SUFFIXES or path.name == "CREDITS.md" or path in info:
             continue
         shown = relative.as_posix().encode(errors="replace").decode()
         if shown != relative.as_posix():
@@ -132,8 +135,8 @@ def _list_folder(folder: Path, labelled: bool, ignore: set[Path]) -> Listing:
             + " ".join(f"{line}." for line in describe_skipped(skipped, 3))
         )
     table = pd.DataFrame(rows, columns=["file", "identity", "condition", "group", "training_only"])
-    if naming is LONDON and (info := [path for path in files if path.name == LONDON_TABLE]):
-        table["group"] = table["identity"].map(london_genders(info[0])).fillna("")
+    if info:
+        table["group"] = table["identity"].map(london_groups(info[0])).fillna("")
     if not naming and (table["identity"].str.casefold() == "neutral").any():
         raise StudyError(
             f"{folder} has a subfolder 'neutral', so its subfolders seem to be conditions. "
@@ -143,10 +146,10 @@ def _list_folder(folder: Path, labelled: bool, ignore: set[Path]) -> Listing:
 
 
 def walk(folder: Path) -> list[Path]:
-    """Every file but the hidden ones that systems leave behind."""
+    """Every file but the litter that systems leave behind."""
 
     def shown(names: list[str]) -> list[str]:
-        return sorted(name for name in names if name[0] != "." and name != "__MACOSX")
+        return sorted(name for name in names if not is_litter(name))
 
     def fail(error: OSError) -> None:
         raise error
@@ -176,6 +179,8 @@ def _label_by_folder(relative: Path, labelled: bool) -> Label | str:
     return Label(person.strip(), condition.strip().lower())
 
 
-def london_genders(path: Path) -> dict[str, str]:
+def london_groups(path: Path) -> dict[str, str]:
+    """Each person's gender and ethnicity, as in `female-east_asian`."""
     info = read_table(path, ("face_id", "face_gender"))
-    return dict(zip(info["face_id"].str.zfill(3), info["face_gender"], strict=True))
+    groups = (info["face_gender"] + "-" + info.get("face_eth", "")).str.strip("-")
+    return dict(zip(info["face_id"].str.zfill(3), groups, strict=True))

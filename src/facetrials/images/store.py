@@ -1,45 +1,40 @@
 """Replacing a study's faces, all or nothing, and touching no file that `prepare` did not write."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 from facetrials.images.derived import is_derived
 from facetrials.study.errors import StudyError, some
-from facetrials.study.files import file_hash, write_json
-from facetrials.study.images import read_image
-from facetrials.study.layout import MASK_ID, Study, shipped_study
+from facetrials.study.files import file_hash, listed, patiently
+from facetrials.study.images import photograph_id
+from facetrials.study.layout import Study, shipped_study
+from facetrials.study.provenance import Provenance
 from facetrials.study.tables import read_table
 
 RECORD = "prepared.json"  # what the faces were made from
 CONTACT_SHEET = "contact-sheet.png"
 CREDITS = "CREDITS.md"
 FOUND_LANDMARKS = "found-landmarks.csv"
+CHANGES = "what-was-changed.txt"
 SKIPPED = "skipped-files.csv"
 
 
-def read_record(study: Study) -> dict[str, Any]:
-    """Empty if there is none. A damaged record only means that the work is done again."""
-    try:
-        return dict(json.loads((study.stimuli / RECORD).read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
-        return {}
-
-
 def own_files(study: Study) -> list[Path]:
-    """The files in stimuli/ that came with the study, or that facetrials wrote."""
-    recorded = read_record(study).get("files", {})
+    """The files in stimuli/ that came with the study, or that facetrials wrote, but for masks."""
+    recorded = _recorded_hashes(study)
     images = {Path(name).stem for name in recorded if name.startswith("images/")}
     with suppress(StudyError):
         images |= set(read_table(study.manifest_file, ["image"])["image"])
-    files = [study.manifest_file, *(study.stimuli / n for n in (RECORD, CONTACT_SHEET, SKIPPED))]
-    for folder in ("images", "masks"):
-        found = (study.stimuli / folder).glob("*.png")
-        files += [path for path in found if path.stem in images or is_derived(path.stem)]
+    files = [study.manifest_file]
+    files += [study.stimuli / name for name in (RECORD, CONTACT_SHEET, SKIPPED, CHANGES)]
+    found = listed(study.stimuli / "images", "*.png")
+    files += [path for path in found if path.stem in images or is_derived(path.stem)]
     for name in (CREDITS, FOUND_LANDMARKS):  # once edited, these are the user's
         path, bundled = study.stimuli / name, shipped_study().stimuli / CREDITS
         written = {recorded.get(name), bundled.is_file() and file_hash(bundled)}
@@ -48,17 +43,34 @@ def own_files(study: Study) -> list[Path]:
     return [path for path in files if path.is_file()]
 
 
-def write_record(draft: Study, **facts: object) -> None:
-    paths = sorted(filter(Path.is_file, draft.stimuli.rglob("*")))
-    files = {path.relative_to(draft.stimuli).as_posix(): file_hash(path) for path in paths}
-    write_json(draft.stimuli / RECORD, facts | {"files": files})
+def _recorded_hashes(study: Study) -> dict[str, str]:
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        return dict(json.loads((study.stimuli / RECORD).read_bytes())["files"])  # format 1
+    return {name: made.file for name, made in Provenance(study.stimuli / RECORD).origins.items()}
 
 
-def is_intact(study: Study) -> bool:
-    """Whether every file of the record is still just as it was written."""
-    files = read_record(study)["files"].items()
-    paths = [(study.stimuli / name, sha256) for name, sha256 in files]
-    return all(path.is_file() and file_hash(path) == sha256 for path, sha256 in paths)
+def record_draft(draft: Study, inputs: dict[str, str]) -> None:
+    """The manifest is recorded with what the faces were made from, and stands for them all."""
+    provenance = Provenance(draft.stimuli / RECORD)
+    for path in _files(draft):
+        provenance.record(path, inputs if path == draft.manifest_file else {})
+    provenance.save()
+
+
+def is_current(study: Study, inputs: dict[str, str]) -> bool:
+    """Whether the faces were made from these inputs, and every file is still as it was written."""
+    provenance = Provenance(study.stimuli / RECORD)
+    return provenance.check(study.manifest_file, inputs).current and all(
+        provenance.check(study.stimuli / name, {}).intact for name in provenance.origins
+    )
+
+
+def read_skipped(study: Study) -> dict[str, list[str]]:
+    """The files that were left out, by reason."""
+    if not (path := study.stimuli / SKIPPED).exists():
+        return {}
+    table = read_table(path, ("file", "reason"))
+    return {str(why): list(files) for why, files in table["file"].groupby(table["reason"])}
 
 
 def refuse_to_replace_sources(study: Study, sources: Iterable[Path], images: Iterable[str]) -> None:
@@ -69,16 +81,6 @@ def refuse_to_replace_sources(study: Study, sources: Iterable[Path], images: Ite
             f"{some(lost, 3)}: `prepare` would replace what it is asked to read. "
             f"Copy the file(s) out of {study.stimuli}, and name the copies."
         )
-
-
-def keep_masks(study: Study, draft: Study) -> None:
-    """Give the draft the masks that sessions have shown, but for damaged ones."""
-    (draft.stimuli / "masks").mkdir()
-    for path in (study.stimuli / "masks").glob("*.png"):
-        if MASK_ID.fullmatch(path.stem):
-            with suppress(StudyError):
-                read_image(study, path.stem)
-                shutil.copyfile(path, draft.image_file(path.stem))
 
 
 @contextmanager
@@ -98,7 +100,7 @@ def _moves(study: Study, draft: Study, discarded: Path) -> list[tuple[Path, Path
     """The manifest leaves first and arrives last, so it never lists a mixture of two sets."""
     old = own_files(study)
     own = set(map(_file_key, old))
-    new = sorted(filter(Path.is_file, draft.stimuli.rglob("*")), key=draft.manifest_file.__eq__)
+    new = sorted(_files(draft), key=draft.manifest_file.__eq__)
     arrivals = [(path, study.stimuli / path.relative_to(draft.stimuli)) for path in new]
     in_the_way = [
         place
@@ -110,7 +112,21 @@ def _moves(study: Study, draft: Study, discarded: Path) -> list[tuple[Path, Path
             f"{some(in_the_way, 3)}: `prepare` did not write this, and needs the name for a file "
             "of its own. Move the file(s) to another folder."
         )
+    kept = _hashes(study).items() & _hashes(draft).items()
+    same = {image for image, _ in kept}  # what was drawn from these may have been shown
+    old = [path for path in old if not (is_derived(path.stem) and photograph_id(path.stem) in same)]
     return [(path, discarded / str(number)) for number, path in enumerate(old)] + arrivals
+
+
+def _hashes(study: Study) -> dict[str, str]:
+    with suppress(StudyError):
+        table = read_table(study.manifest_file, ["image", "sha256"])
+        return dict(zip(table["image"], table["sha256"], strict=True))
+    return {}
+
+
+def _files(draft: Study) -> list[Path]:
+    return [Path(folder, name) for folder, _, names in os.walk(draft.stimuli) for name in names]
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
@@ -120,7 +136,7 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
     try:
         for path, place in moves:
             begun.append((path, place))
-            path.replace(place)
+            patiently(partial(path.replace, place))
     except BaseException:
         for path, place in reversed(begun):
             if not path.exists():
