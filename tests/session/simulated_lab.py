@@ -1,5 +1,6 @@
 """Sessions on the simulated clock, through the same folders and recorder as people's."""
 
+import tomllib
 from contextlib import nullcontext
 
 import pandas as pd
@@ -65,12 +66,18 @@ def session(root, experiment, participant, respond=press_f, *, seed=1, opened=No
     return outcome.session, displays[0] if displays else None
 
 
+def configure(root, experiment, **values):
+    """Set keys of experiment.toml. A dictionary adds to its table, and leaves the other keys."""
+    path = root / "experiments" / experiment / "experiment.toml"
+    settings = tomllib.loads(path.read_text("utf-8"))
+    for key, value in values.items():
+        settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
+    path.write_text(tomlkit.dumps(settings), "utf-8")
+
+
 def never_pausing(root, experiment):
     """For an observer who answers nothing."""
-    path = root / "experiments" / experiment / "experiment.toml"
-    settings = tomlkit.parse(path.read_text("utf-8"))
-    settings.setdefault("session", {})["pause_after_misses"] = 0
-    path.write_text(tomlkit.dumps(settings), "utf-8")
+    configure(root, experiment, session={"pause_after_misses": 0})
 
 
 def rows(session):

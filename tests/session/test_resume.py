@@ -3,8 +3,10 @@
 import errno
 import os
 import shutil
+import zipfile
 import zlib
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,8 +18,12 @@ import facetrials
 from facetrials import StudyError
 from facetrials.commands.design import ready_to_show
 from facetrials.session import recorder
+from facetrials.session.enrolment import saved_schedule
 from facetrials.session.store import Store
 from facetrials.study.layout import Study
+from facetrials.study.read_trials import read_trials
+from facetrials.study.sessions import Session
+from facetrials.study.settings.rig import Rig
 
 
 def moody(trial):
@@ -179,3 +185,29 @@ def test_each_rig_suggests_ids_of_its_own(small):
     for rig in ("east", "west", "west"):
         session(small, MTS, store.next_id(rig), rig=rig, interrupt_at=1)
     assert (store.next_id("east"), store.next_id("west")) == ("east-002", "west-003")
+
+
+def test_a_session_resumes_from_its_saved_plan_and_not_from_its_seed(small):
+    reference = rows(session(small, MTS, "P0", moody)[0])
+    stopped, _ = session(small, MTS, "P1", moody, interrupt_at=40)
+    stopped.changed(seed=12345).save()
+    plan = stopped.plan_file.read_bytes()
+    stopped.plan_file.unlink()
+    with pytest.raises(StudyError, match=r"plan\.json"):
+        session(small, MTS, "P1", moody, resume=True)
+    stopped.plan_file.write_bytes(plan)
+    assert_same_trials(rows(session(small, MTS, "P1", moody, resume=True)[0]), reference)
+
+
+def test_the_seeds_of_format_1_give_the_trials_that_were_shown(tmp_path):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "format_1" / "study.zip") as archive:
+        archive.extractall(tmp_path)
+    sessions = [Session.open(path.parent) for path in tmp_path.rglob("session.json")]
+    assert {"pilot", "people"} <= {each.kind for each in sessions}
+    for each in sessions:
+        shown = read_trials(each).query("attempt == 1")
+        trials = saved_schedule(each, Rig.model_validate(each.record.rig)).plan.trials
+        planned = [
+            {**trial.details, "answer": trial.answer, "block": trial.block} for trial in trials
+        ]
+        assert shown[list(planned[0])].to_dict("records") == planned[: len(shown)]

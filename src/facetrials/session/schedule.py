@@ -1,7 +1,7 @@
 """Which trials are still due. It follows from the plan and the answers so far."""
 
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
@@ -22,10 +22,6 @@ class Showing:
     @property
     def practice(self) -> bool:
         return self.block == 0
-
-    @property
-    def item(self) -> Mapping[str, str | int]:
-        return {}
 
 
 class Schedule:
