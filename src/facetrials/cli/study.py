@@ -33,6 +33,25 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folde
     print(f"Made a study in {facetrials.init(folder)}. Go there, and try `facetrials check`.")
 
 
+def new(
+    name: Annotated[str, typer.Argument(help="The new folder in experiments/.")],
+    template: Annotated[
+        str,
+        typer.Option(
+            "--from",
+            metavar="TEMPLATE",
+            help="match-to-sample, same-different, sequential, simultaneous, lineup, inversion "
+            "or exposure.",
+        ),
+    ],
+) -> None:
+    """Add an experiment to the study, from a commented template."""
+    import facetrials
+
+    path = facetrials.new(".", name, template)
+    print(f"Made {path}. Edit it if you like, and try `facetrials check {name}`.")
+
+
 def design(experiment: AnyExperiment = None) -> None:
     """Choose each experiment's items, and audit their balance."""
     import facetrials
@@ -66,7 +85,7 @@ def check(
     experiment: AnyExperiment = None,
     rig: Annotated[str | None, typer.Option(help="A rig's name. Default: all.")] = None,
 ) -> None:
-    """Validate the study, show each trial's timeline in frames, and draw a storyboard."""
+    """Validate the study, show each trial's timeline in frames, and draw every cell and page."""
     import facetrials
 
     checked = facetrials.check(".", experiment, rig)
