@@ -1,10 +1,10 @@
 """An experiment of a study: its task, its items, and each observer's plan."""
 
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from facetrials.designs.item_list import conditions_of, read_items
 from facetrials.designs.likeness import Likeness
 from facetrials.designs.placement import Size, Stage
 from facetrials.designs.plan import Plan
-from facetrials.designs.planning import plan_session
+from facetrials.designs.planning import plan_session, shows_mask
 from facetrials.designs.task import Task
 from facetrials.images.derived import ensure_images
 from facetrials.study.errors import StudyError, some
@@ -61,6 +61,9 @@ class Experiment:
     study: Study
     name: str
     task: Task[Any]
+    _planners: dict[object, Callable[[int, int], Plan]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @classmethod
     def open(cls, folder: StudyPath, name: str) -> "Experiment":
@@ -272,11 +275,10 @@ class Experiment:
     def stage(self, rig: Rig) -> Stage:
         return Stage(rig, self.sizes, self.settings.display.face_width_deg)
 
-    def masks(self, rig: Rig) -> list[str]:
-        """Masks that cover every face on this rig, which are drawn if need be."""
-        stage = self.stage(rig)
+    def _masks(self, stage: Stage) -> list[str]:
+        """Masks that cover every face on this stage, which are drawn if any is shown."""
         masks = mask_ids(self.settings.display.masks, *stage.span(self.task.places(stage)))
-        if any(name.endswith("_mask_ms") for name in self.settings.phases):
+        if any(shows_mask(*phase) for phase in self.settings.phases.items()):
             ensure_images(self.study, masks)
         return masks
 
@@ -284,14 +286,12 @@ class Experiment:
         self, rig: Rig, seed: int, observer_number: int, between: Mapping[str, str] | None = None
     ) -> Plan:
         """One observer's trials. `observer_number` counts among those with the same levels."""
-        practice, items = self.practice_items_for(between or {}), self.items_for(between or {})
-        return plan_session(
-            self.task, practice, items, self.stage(rig), self.masks(rig), seed, observer_number
-        )
-
-    def evidence(self, table: Any, model: str) -> np.ndarray:
-        items = self.items
-        return self.task.evidence(lambda test: table.between(model, items["sample"], items[test]))
+        levels = self._one_level_each(between or {})
+        if (key := (rig, *levels.values())) not in self._planners:
+            practice, stage = self.practice_items_for(levels), self.stage(rig)
+            shared = (self.task, practice, self.items_for(levels), stage, self._masks(stage))
+            self._planners[key] = partial(plan_session, *shared)
+        return self._planners[key](seed, observer_number)
 
 
 def items_hash(items: pd.DataFrame) -> str:

@@ -46,16 +46,21 @@ def _blocks(
     return [run[start : start + size] for run in shuffled for start in range(0, len(run), size)]
 
 
+def shows_mask(phase: str, duration: float | str) -> bool:
+    return phase.endswith("_mask_ms") and duration != 0
+
+
 def _phases(
     names: Sequence[str], timing: Timing, shown: Arrangement, masks: Iterator[str]
 ) -> Iterator[Phase]:
     for name in names:
         duration = getattr(timing, name)
         waits = isinstance(duration, str)
+        pictures = (Picture(next(masks)),) if shows_mask(name, duration) else ()
         yield Phase(
             name,
             (timing.limit_ms or None) if waits else duration,
-            (Picture(next(masks)),) if name.endswith("_mask_ms") else shown.faces.get(name, ()),
+            shown.faces.get(name, pictures),
             cross=name == "fixation_ms",
             asks=RESPONSE if name == "test_ms" else "",
             until_answer=waits,

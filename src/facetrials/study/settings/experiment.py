@@ -12,9 +12,8 @@ from facetrials.study.settings.factors import MAX_CELLS, Factors, Level, cross
 from facetrials.study.settings.models import ModelSettings
 from facetrials.study.settings.section import Section, describe_problems
 from facetrials.study.settings.session import Key, Line, SessionSettings, Text
-from facetrials.study.settings.timing import UNTIL_ANSWER, Duration, Limit, SequentialTiming, Timing
+from facetrials.study.settings.timing import UNTIL_ANSWER, Duration, Limit, Timing
 
-MaskedTiming = SequentialTiming
 MAX_ITEMS = 20_000
 
 
