@@ -15,7 +15,7 @@ import pandas as pd
 from facetrials.designs import tasks
 from facetrials.designs.choosing import choose_items
 from facetrials.designs.faces import Faces, UnusableFaces
-from facetrials.designs.item_list import conditions_of, read_items
+from facetrials.designs.item_list import check_items, conditions_of
 from facetrials.designs.likeness import Likeness
 from facetrials.designs.placement import Size, Stage
 from facetrials.designs.plan import Plan
@@ -27,11 +27,12 @@ from facetrials.study.files import value_hash
 from facetrials.study.images import mask_ids, photograph_id, read_size
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.manifest import read_manifest, verify_photographs
+from facetrials.study.sessions import Session
 from facetrials.study.settings.experiment import Settings
 from facetrials.study.settings.factors import cross
 from facetrials.study.settings.rig import Rig
 from facetrials.study.settings.section import read_toml, validate
-from facetrials.study.tables import without_formulas
+from facetrials.study.tables import read_table, without_formulas
 
 
 def task_types() -> dict[str, type[Task[Any]]]:
@@ -148,8 +149,25 @@ class Experiment:
 
     @cached_property
     def plain_items(self) -> pd.DataFrame:
-        """The main trials in `items.csv`, with their images as before any factor acts."""
-        return read_items(self.study.items_file(self.name), self.task, self.manifest)
+        """The main trials, with their images as before any factor acts.
+
+        They are those of `items.csv`, or if that is lost, those that sessions were run with.
+        """
+        path = self.study.items_file(self.name)
+        table = read_table(path, self.task.image_columns) if path.exists() else self.items_as_run()
+        if table is None:
+            raise StudyError(f"{path} is missing. Run `facetrials design {self.name}`.")
+        return check_items(table, self.task, self.manifest)
+
+    def items_as_run(self) -> pd.DataFrame | None:
+        """Those in a session's record, a person's if there is one."""
+        folders = self.study.session_folders(self.name)
+        for folder in sorted(folders, key=lambda folder: folder.parents[1].name != "people"):
+            with suppress(StudyError):
+                table = pd.DataFrame(Session.open(folder).record.items, dtype="str")
+                table.attrs["path"] = str(folder / "session.json")
+                return table
+        return None
 
     @cached_property
     def _plain_practice(self) -> pd.DataFrame:
@@ -210,7 +228,7 @@ class Experiment:
     @cached_property
     def _plain_roles(self) -> dict[str, list[str]]:
         """Every plain image that can be a sample, and every one that can be a test."""
-        listed = self.study.items_file(self.name).exists()
+        listed = self.study.items_file(self.name).exists() or self.study.session_folders(self.name)
         samples, tests = [], []
         if faces := self.usable_faces if listed else self.faces:
             samples, tests = list(faces.samples), list(faces.tests["image"])

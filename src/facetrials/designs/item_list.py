@@ -1,6 +1,4 @@
-"""Reading `items.csv`, which may be the user's own. Each column is used, carried or refused."""
-
-from pathlib import Path
+"""Checking `items.csv`, which may be the user's own. Each column is used, carried or refused."""
 
 import pandas as pd
 
@@ -14,16 +12,16 @@ from facetrials.study.images import RECIPE_MARK, SCRAMBLED_CONDITIONS, photograp
 from facetrials.study.manifest import IMAGE_ID
 from facetrials.study.settings.experiment import MAX_ITEMS
 from facetrials.study.settings.factors import column_key, is_taken
-from facetrials.study.tables import read_table, refuse_rows, spelling_key
+from facetrials.study.tables import refuse_rows, spelling_key
 
 
-def read_items(path: Path, task: Task, manifest: pd.DataFrame) -> pd.DataFrame:
+def check_items(table: pd.DataFrame, task: Task, manifest: pd.DataFrame) -> pd.DataFrame:
     """The task's item columns and then the user's own, with images as before any factor acts.
 
-    Only the images and the factors must be given. `item`, `condition` and `answer` follow.
+    `table` is from `read_table`. It needs only the images and the factors: `item`, `condition` and
+    `answer` follow from those.
     """
-    within = task.settings.within
-    table = read_table(path, task.image_columns)
+    path, within = table.attrs["path"], task.settings.within
     table.columns = table.rename(columns={column_key(f): f for f in within}).columns
     if not 0 < len(table) <= MAX_ITEMS:
         raise StudyError(

@@ -11,7 +11,6 @@ from facetrials.study.errors import StudyError
 from facetrials.study.files import value_hash
 from facetrials.study.progress import notice
 from facetrials.study.provenance import Provenance
-from facetrials.study.sessions import read_sessions
 from facetrials.study.settings.factors import column_key
 from facetrials.study.tables import read_table, write_table
 
@@ -53,6 +52,10 @@ class ItemsFile:
     def _restore(self, asked: bool) -> bool:
         origin, name = self._provenance.origin(self.path), self.experiment.name
         mend = f"Copy it from where it was made, or run `facetrials design {name}` for new items."
+        if (as_run := self.experiment.items_as_run()) is not None:
+            write_table(self.path, as_run)
+            notice(f"{self.path} was missing, and is back as the sessions had it.")
+            return self.update()
         if self.is_users and not asked:
             raise StudyError(f"{self.path} is missing, and was a list of your own. {mend}")
         items = self._designed()
@@ -74,16 +77,12 @@ class ItemsFile:
 
     def _write(self, items: pd.DataFrame, before: str) -> bool:
         study, name = self.experiment.study, self.experiment.name
-        if _values(items) != before and (self.path.exists() or not self._was_run(items)):
+        if _values(items) != before:
             change = f"change the items of {name} to fit its faces, blocks, factors and [design]"
             study.refuse_if_sessions(change, name)
         write_table(self.path, items)
         self._record(self._inputs(), _values(items))
         return True
-
-    def _was_run(self, items: pd.DataFrame) -> bool:
-        sessions = read_sessions(self.experiment.study, self.experiment.name)
-        return {session.record.items_hash for session in sessions} == {items_hash(items)}
 
     def _record(self, inputs: dict[str, str], values: str) -> None:
         self._provenance.record(self.path, inputs, values)
