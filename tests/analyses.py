@@ -7,21 +7,25 @@ import pandas as pd
 import statsmodels.api as sm
 from studies import set_settings
 
-from facetrials.commands.design import ready
-from facetrials.commands.distances import current_distances
-from facetrials.data.selection import choose_sessions
-from facetrials.statistics.assemble import assemble
-from facetrials.statistics.results import Choice
-from facetrials.study.layout import Study
+import facetrials
+from facetrials.data.recorded import recorded_dataset
+from facetrials.data.selection import Choice, choose_sessions
+from facetrials.designs.experiment import Experiment
+from facetrials.statistics.item_design import ItemDesign
 
 MTS, SD = "match-to-sample", "same-different"
 QUICK = {"permutations": 100, "bootstraps": 100, "sampled_splits": 100, "windows": "false"}
 
 
 def results_of(root, name, **choice):
-    experiment, choice = ready(Study.open(root), name), Choice(**choice)
-    selection = choose_sessions(experiment, choice)
-    return assemble(experiment, current_distances(experiment), choice, selection)
+    experiment = Experiment.open(root, name)
+    dataset = recorded_dataset(experiment, choose_sessions(experiment, Choice(**choice)))
+    return facetrials.analyze_dataset(dataset, **experiment.settings.analysis.model_dump())
+
+
+def design_of(root, name):
+    experiment = Experiment.open(root, name)
+    return ItemDesign.of(recorded_dataset(experiment), experiment.settings.analysis)
 
 
 def make_quick(root, **values):
