@@ -78,17 +78,23 @@ def null_answers(design, ease, rng, by_group=0.0):
     condition = pd.factorize(items[dataset.item_factors[0]])[0]
     own, group = rng.normal(size=(OBSERVERS, condition.max() + 3)), np.arange(OBSERVERS) % 2
     ease = ease + 0.5 * own[:, -1:] + 0.3 * own[:, condition] + np.outer(group - 0.5, by_group)
-    right = np.where(rng.random(ease.shape) < 0.004, np.nan, rng.random(ease.shape) < expit(1.5 + ease))
+    right = np.where(
+        rng.random(ease.shape) < 0.004, np.nan, rng.random(ease.shape) < expit(1.5 + ease)
+    )
     observer, item = np.divmod(np.arange(right.size), len(items))
     order = rng.permuted(np.tile(np.arange(len(items)), (OBSERVERS, 1)), axis=1)
     observers = pd.DataFrame({"session": np.arange(OBSERVERS).astype(str)})
-    trials = items.iloc[item].reset_index(drop=True).assign(
-        session=observers["session"].array.take(observer),
-        group=pd.array(["a", "b"], dtype="str").take(group[observer]),
-        practice=0,
-        trial=order.ravel() + 1,
-        correct=right.ravel(),
-        rt_ms=rng.lognormal(6.7 + 0.2 * own[:, -2:-1] - 0.08 * ease, 0.3).ravel(),
+    trials = (
+        items.iloc[item]
+        .reset_index(drop=True)
+        .assign(
+            session=observers["session"].array.take(observer),
+            group=pd.array(["a", "b"], dtype="str").take(group[observer]),
+            practice=0,
+            trial=order.ravel() + 1,
+            correct=right.ravel(),
+            rt_ms=rng.lognormal(6.7 + 0.2 * own[:, -2:-1] - 0.08 * ease, 0.3).ravel(),
+        )
     )
     observers["participant"] = observers["session"]
     factors = (*dataset.item_factors, "group")

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from facetrials.cli import analysis, demo, export, identify, sessions, stimuli, study
+from facetrials.cli import analysis, demo, export, identify, importing, sessions, stimuli, study
 from facetrials.study.errors import StudyError
 from facetrials.study.progress import allow_any_character
 
@@ -30,13 +30,16 @@ for command in (
     sessions.status,
     sessions.merge,
     sessions.simulate,
+    importing.import_trials,
     analysis.analyze,
     analysis.power,
     export.export,
+    export.withdraw,
     identify.identify,
 ):
     # Left to itself, the list of commands cuts each summary short.
-    app.command(short_help=str(command.__doc__).splitlines()[0])(command)
+    name = command.__name__.removesuffix("_trials")  # `import` is a keyword
+    app.command(name, short_help=str(command.__doc__).splitlines()[0])(command)
 
 
 def main() -> None:

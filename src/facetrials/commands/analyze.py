@@ -5,12 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from facetrials.commands.design import ready
-from facetrials.commands.distances import current_distances
 from facetrials.data.neutral_ids import neutral_ids
-from facetrials.data.outside import with_outside
 from facetrials.data.recorded import recorded_dataset
 from facetrials.data.selection import Choice, NoSuchSessionsError, choose_sessions
+from facetrials.designs.experiment import Experiment
+from facetrials.images.derived import StimulusFiles
 from facetrials.report.chapter import Chapter
 from facetrials.report.page import write_chapters
 from facetrials.report.result_files import earlier_options, replacing_results
@@ -76,7 +75,7 @@ def analyze(
 def _chapter(study: Study, results: Results, photographs: bool) -> Chapter:
     dataset = results.dataset
     neutral = neutral_ids(study, dataset.items, dataset.images)
-    return Chapter(results, study.image_file if photographs else None, neutral)
+    return Chapter(results, StimulusFiles(study).read if photographs else None, neutral)
 
 
 def _experiments(study: Study, chosen: str | None) -> list[str]:
@@ -106,8 +105,8 @@ def _each_with_such_sessions(
 
 
 def _results(study: Study, name: str, options: dict[str, Any]) -> Results:
-    experiment = ready(study, name)
+    experiment = Experiment.open(study, name)
     selection = choose_sessions(experiment, Choice(**options["choice"]))
-    table = with_outside(current_distances(experiment), experiment, options["distances"])
-    dataset, settings = recorded_dataset(experiment, table, selection), experiment.settings.analysis
-    return analyze_dataset(dataset, all_splits=options["all_splits"], **settings.model_dump())
+    dataset = recorded_dataset(experiment, selection, options["distances"])
+    settings = experiment.settings.analysis.model_dump(exclude={"factors"})
+    return analyze_dataset(dataset, all_splits=options["all_splits"], **settings)

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 
 from facetrials.commands.design import ready
-from facetrials.commands.distances import current_distances
-from facetrials.data.outside import with_outside
 from facetrials.data.recorded import recorded_dataset
 from facetrials.designs.experiment import Experiment
 from facetrials.simulation.observer import ACCURACY
 from facetrials.simulation.power import Assumptions, Power, power_curves
 from facetrials.statistics.clusters import MIN_IDENTITIES
 from facetrials.statistics.item_design import ItemDesign
-from facetrials.study.errors import StudyError
+from facetrials.study.errors import StudyError, some
 from facetrials.study.files import replacing_folder
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.tables import write_table
@@ -63,16 +61,18 @@ def power(
 
 
 def _design(experiment: Experiment, named: list[str]) -> tuple[ItemDesign, list[str]]:
-    table = with_outside(current_distances(experiment), experiment)
-    models = named or list(table.matrices)
+    dataset = recorded_dataset(experiment)
+    models = named or dataset.models
     if not 2 <= len(models) <= MAX_MODELS:
         raise StudyError(
             f"power compares 2 to {MAX_MODELS} models, and has {len(models)}. "
             "Name them, as in `--models pixels-euclidean,gabor-euclidean`."
         )
-    if others := [model for model in models if model not in table.matrices]:
-        table = with_outside(current_distances(experiment, others), experiment)
-    design = ItemDesign.of(recorded_dataset(experiment, table))
+    if others := [model for model in models if model not in dataset.models]:
+        dataset = recorded_dataset(experiment, models=others)
+    if absent := some(model for model in models if model not in dataset.models):
+        raise StudyError(" ".join([f"There are no distances for {absent}.", *dataset.about.notes]))
+    design = ItemDesign.of(dataset)
     if design.clusters.identities < MIN_IDENTITIES:
         raise StudyError(
             f"The items of {experiment.name} have {design.clusters.identities} sample identities. "

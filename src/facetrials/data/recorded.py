@@ -1,77 +1,121 @@
 """A `Dataset` from one of the study's own experiments: its items, sessions and distances."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from facetrials.data.description import describe
-from facetrials.data.load import session_trials
+from facetrials.data.distances import components_of, experiment_distances
+from facetrials.data.load import INTAKE, read_observed
+from facetrials.data.outside import with_outside
 from facetrials.data.selection import Selection, require_joinable
 from facetrials.data.tables_to_dataset import make_dataset
-from facetrials.dataset import Components, Dataset
+from facetrials.dataset import Dataset
 from facetrials.designs.experiment import Experiment, make_task
-from facetrials.statistics.exclusions import is_finished
-from facetrials.study.distances import DistanceTable
-from facetrials.study.images import photograph_id
+from facetrials.study.errors import StudyError, some
 from facetrials.study.sessions import Session
+
+FACE_GROUP = "face_group"
+_LISTED_ITEM = "listed_item"
+_LISTED_ITEM_IS = "The id in items.csv. `item` adds the observer's levels, which change its images."
 
 
 def recorded_dataset(
-    experiment: Experiment, table: DistanceTable, selection: Selection | None = None
+    experiment: Experiment,
+    selection: Selection | None = None,
+    outside: Sequence[str | Path] = (),
+    models: Sequence[str] = (),
 ) -> Dataset:
-    """Without a selection it has only the items, as for planning."""
+    """Without a selection it has only the items, as for planning.
+
+    `outside` names tables of distances to join, and `models` any that the settings lack.
+    """
     sessions, notes = (selection.sessions, selection.set_aside) if selection else ([], [])
+    table = with_outside(experiment_distances(experiment, models), experiment, outside)
     require_joinable(sessions, experiment, table)
-    trials = session_trials(sessions)
-    rows, columns = np.divmod(np.arange(len(table.samples) * len(table.tests)), len(table.tests))
-    distances = pd.DataFrame(
-        {"image_a": np.array(table.samples)[rows], "image_b": np.array(table.tests)[columns]}
-        | {m: v.ravel() for m, v in table.matrices.items()}
+    observed = read_observed(sessions, free_text=False)
+    trials, items = _distinct_items(experiment, observed.trials)
+    if (groups := items["sample"].map(experiment.images.set_index("image")["group"])).any():
+        items[FACE_GROUP] = groups
+    observers = _observers(sessions, observed.observers)
+    about = describe(
+        experiment, sessions, list(table.values), [*notes, *observed.problems, *table.notes]
     )
-    images = pd.Series(list(dict.fromkeys([*table.samples, *table.tests])))
-    of = experiment.manifest.set_index("image").loc[images.map(photograph_id)].reset_index()
-    components = {}
-    for space, w in table.pca.items():
-        weights = pd.DataFrame(np.vstack([w.samples, w.tests]), [*table.samples, *table.tests])
-        components[space] = Components(
-            weights[~weights.index.duplicated()],
-            w.deviations,
-            w.explained,
-            experiment.settings.models.first_component,
-        )
+    levels = experiment.settings.within | experiment.settings.between
     return make_dataset(
         trials,
-        distances,
-        items=experiment.items,
-        observers=_observers(sessions, trials),
-        images=of.assign(
-            image=images,
-            form=of["condition"] + images.map(lambda i: i.removeprefix(photograph_id(i))),
-        ),
-        factors=experiment.task.factors,
-        components=components,
+        table.wide(),
+        items=items,
+        observers=observers,
+        images=experiment.images,
+        factors=_factors(experiment, items, observers),
+        levels={} if experiment.is_papers else levels,
+        components=components_of(table, experiment.settings.models),
         phases=_phases(experiment, sessions),
-        about=describe(experiment, sessions, list(table.matrices), notes),
+        about=replace(about, columns={**about.columns, _LISTED_ITEM: _LISTED_ITEM_IS}),
     )
 
 
-def _observers(sessions: Sequence[Session], trials: pd.DataFrame) -> pd.DataFrame:
-    remaining = trials.groupby("session")["remaining"].last()
-    rows = [
-        (
-            s.folder.name,
-            s.record.participant,
-            int(is_finished(s, remaining.reindex([s.folder.name]).dropna().to_numpy())),
-            len(s.record.items),
-            s.record.sittings[-1].pacing if s.record.sittings else "",
-            s.record.sittings[-1].refresh_hz if s.record.sittings else np.nan,
-        )
-        for s in sessions
+def _distinct_items(
+    experiment: Experiment, trials: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Where observers' levels change the images, each form of an item is an item of its own."""
+    items, images = experiment.shown_items, list(experiment.task.image_columns)
+    between = list(experiment.settings.between)
+    trials = trials.reindex(columns=list(dict.fromkeys([*trials, *between])))
+    changing = [
+        factor
+        for factor in between
+        if len(items.drop_duplicates(["item", *images, *(set(between) - {factor})]))
+        > len(items.drop_duplicates(["item", *(set(between) - {factor})]))
     ]
-    return pd.DataFrame(
-        rows, columns=["session", "participant", "finished", "planned", "pacing", "refresh_hz"]
+
+    def renamed(table: pd.DataFrame) -> pd.DataFrame:
+        item = table["item"].str.cat(table[changing].astype("str"), sep=" ")
+        return table.assign(item=item, **{_LISTED_ITEM: table["item"]})
+
+    if changing:
+        trials, items = renamed(trials), renamed(items)
+    others = [factor for factor in between if factor not in changing]
+    return trials, items.drop(columns=others).drop_duplicates("item", ignore_index=True)
+
+
+def _observers(sessions: Sequence[Session], observed: pd.DataFrame) -> pd.DataFrame:
+    sittings = [session.record.sittings for session in sessions]
+    by_clock = [any(sitting.pacing == "clock" for sitting in each) for each in sittings]
+    return observed.drop(columns=["experiment", "state", "shown"]).assign(
+        planned=[len(session.record.items) for session in sessions],
+        pacing=[
+            "clock" if clock else each[-1].pacing if each else ""
+            for clock, each in zip(by_clock, sittings, strict=True)
+        ],
+        refresh_hz=[each[-1].refresh_hz if each else np.nan for each in sittings],
     )
+
+
+def _factors(experiment: Experiment, items: pd.DataFrame, observers: pd.DataFrame) -> list[str]:
+    """The design's own, the faces' group if there are several, and those that [analysis] adds."""
+    factors = list(experiment.factors)
+    if FACE_GROUP in items and items[FACE_GROUP].nunique() > 1:
+        factors.append(FACE_GROUP)
+    questions = experiment.settings.session.questions
+    known = {name: name for name in (*factors, *experiment.labels)}
+    known |= {q.name: INTAKE + q.name for q in questions} | {
+        c: c for c in observers.filter(like=INTAKE)
+    }
+    for name in experiment.settings.analysis.factors:
+        if name not in known:
+            raise StudyError(
+                f"{experiment.study.settings_file(experiment.name)}: [analysis] factors lists "
+                f"{name!r}, which is not a column of items.csv or an intake question with choices. "
+                f"It could list {some(known, 20)}."
+            )
+        if known[name] in items or known[name] in observers:
+            factors.append(known[name])
+    return factors
 
 
 def _phases(experiment: Experiment, sessions: Sequence[Session]) -> dict[str, float]:

@@ -30,6 +30,7 @@ from facetrials.statistics.paper_tables import paper_layout
 from facetrials.statistics.results import Results, Summary
 from facetrials.statistics.split_half import SplitHalf, split_counts
 from facetrials.statistics.verdict import verdict
+from facetrials.study.errors import StudyError, some
 from facetrials.study.settings.analysis import AnalysisSettings
 from facetrials.study.settings.section import validate
 
@@ -52,6 +53,11 @@ def analyze_dataset(dataset: Dataset, *, all_splits: bool = False, **settings: A
         With a DataFrame for each table, and in `not_computed` the reason for any gap.
     """
     rules = validate(AnalysisSettings, settings, Path("analyze_dataset"))
+    if absent := [name for name in rules.factors if name not in dataset.factors]:
+        raise StudyError(
+            f"{some(absent)} is not a factor of {dataset.about.name}. Name it where the data come "
+            "in: with `--column factor=NAME` of `import`, or `factors` of `make_dataset`."
+        )
     design, everyone = ItemDesign.of(dataset, rules), Answers.of(dataset)
     excluded, log = apply_exclusions(everyone, rules)
     people = everyone.only(excluded[everyone.rows] == "")

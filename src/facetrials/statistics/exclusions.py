@@ -1,6 +1,7 @@
 """The exclusion rules of `[analysis]`, and their log."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -103,7 +104,7 @@ def _guessers(right: np.ndarray, answered: np.ndarray, chance: float) -> Iterato
         )
 
 
-def is_finished(session, remaining):  # TEMP
+def is_finished(session: Any, remaining: np.ndarray) -> bool:
     return session.record.finished or bool(len(remaining) and remaining[-1] == 0)
 
 

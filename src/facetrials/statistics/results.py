@@ -134,6 +134,7 @@ class Results:
                 f"{ranked}_low",
                 f"{ranked}_high",
                 "p_holm",
+                "p_beyond_holm",
                 "kappa",
             ]
             shown = self.models.set_index("model").rename_axis(None)[list(dict.fromkeys(columns))]
@@ -141,7 +142,9 @@ class Results:
             lines.append(shown.to_string(float_format="{:.3f}".format, na_rep="–"))
         if summary.verdict in ("items", "conditions"):
             best, *others = summary.tied_models
-            lines.append(f"Best: {best}{', tied with ' * bool(others)}{', '.join(others)}.")
+            tie = f", tied with {', '.join(others)}" if others else ""
+            only = " This rests on the differences between conditions, not on items within them."
+            lines.append(f"Best: {best}{tie}.{only * (summary.verdict == 'conditions')}")
         return "\n".join([*lines, *self.not_computed.values(), *self.notes])
 
     def __repr__(self) -> str:
