@@ -20,6 +20,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     study.init,
+    study.new,
     stimuli.prepare,
     study.design,
     study.check,
