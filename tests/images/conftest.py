@@ -37,7 +37,9 @@ def people(photographs):
 @pytest.fixture
 def contents():
     def read(folder):
-        return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+        """All but the note of which faces outside distances were made from, which stays true."""
+        paths = set(folder.rglob("*")) - {folder / "analysis", folder / "analysis/outside.json"}
+        return {path: path.is_file() and path.read_bytes() for path in paths}
 
     return read
 

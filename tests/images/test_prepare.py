@@ -14,6 +14,7 @@ from studies import command, set_settings
 
 import facetrials
 from facetrials import StudyError
+from facetrials.study.tables import read_table
 
 
 def test_the_command_writes_hashed_stimuli_variants_and_masks(lab, people, stimulus):
@@ -42,8 +43,19 @@ def test_the_command_writes_hashed_stimuli_variants_and_masks(lab, people, stimu
 def test_an_incomplete_set_is_accepted(lab, photographs):
     done = facetrials.prepare(lab, photographs("anna/IMG_1.png"), aligned=True)
     assert list(done.manifest["image"]) == ["anna_img_1"]
+    assert "may be the sample" in str(done) and "2 are needed" in str(done)
     with pytest.raises(StudyError, match="2 are needed"):
         facetrials.design(lab)
+
+
+def test_numbered_photographs_of_everyone_give_items(lab, photographs):
+    folder = photographs(*(f"p{n}/{shot}.png" for n in range(5) for shot in (1, 2, 3)))
+    done = facetrials.prepare(lab, folder, aligned=True, test_people="all")
+    assert set(done.manifest["split"]) == {"test"}
+    facetrials.design(lab, "match-to-sample")
+    items = pd.read_csv(lab / "experiments" / "match-to-sample" / "items.csv")
+    assert set(items["sample"]) == set(done.manifest["image"])
+    assert (items["sample"] != items["match"]).all()
 
 
 def test_scrambled_faces_can_be_test_conditions(lab, people):
@@ -188,15 +200,15 @@ def test_credits_and_origin_come_and_go_with_their_faces(lab, people):
 
 
 def test_signed_conditions_keep_their_names_and_unused_columns_are_told(lab, people):
-    rows = [f"p{n}/neutral.png,p{n},neutral,f\np{n}/smile.png,p{n},-45,f" for n in range(6)]
+    rows = [f"p{n}/neutral.png,p{n},neutral,f\np{n}/smile.png,p{n},-45deg,f" for n in range(6)]
     (people / "faces.csv").write_text("\n".join(["file,identity,condition,sex", *rows]))
-    set_settings(lab, "match-to-sample", conditions='["-45"]', blocks=1, trials_per_block=4)
+    set_settings(lab, "match-to-sample", conditions='["-45deg"]', blocks=1, trials_per_block=4)
     done = facetrials.prepare(lab, people / "faces.csv", aligned=True)
     assert "Columns not used: sex." in str(done)
     facetrials.design(lab, "match-to-sample")
-    items = pd.read_csv(lab / "experiments/match-to-sample/items.csv", dtype=str)
-    assert set(items["condition"]) == {"-45"}
-    assert "p0_minus-45" in set(done.manifest["image"])
+    items = read_table(lab / "experiments/match-to-sample/items.csv", ["condition"])
+    assert set(items["condition"]) == {"-45deg"}
+    assert "p0_minus-45deg" in set(done.manifest["image"])
 
 
 @pytest.mark.parametrize(

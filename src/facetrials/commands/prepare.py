@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from facetrials.commands.design import MAX_SPARE_IMAGES
+from facetrials.data.outside import remember_faces
 from facetrials.designs.experiment import Experiment
 from facetrials.images import store
 from facetrials.images.build import keep_usable, write_companions, write_stimuli
@@ -13,11 +15,8 @@ from facetrials.images.changes import refuse_to_undo_manipulations
 from facetrials.images.derived import ensure_images
 from facetrials.images.labels import LABELS
 from facetrials.images.landmarks import COORDINATES, alignment_of, choose_landmarks
-from facetrials.images.namings import LONDON
-from facetrials.images.photograph import photograph_hash, read_photograph
+from facetrials.images.photograph import photograph_hash
 from facetrials.images.sources import (
-    LONDON_TABLE,
-    Listing,
     Skipped,
     describe_skipped,
     list_photographs,
@@ -25,13 +24,11 @@ from facetrials.images.sources import (
 from facetrials.images.splits import assign_splits, describe_shortfall, read_test_people
 from facetrials.images.treatment import choose_treatment
 from facetrials.images.unlabelled import label_photographs
-from facetrials.study.errors import StudyError, some
+from facetrials.study.errors import StudyError
 from facetrials.study.files import file_hash, value_hash
-from facetrials.study.images import SCRAMBLED_CONDITIONS, mask_ids, variant_id
+from facetrials.study.images import mask_ids
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.manifest import (
-    COLUMNS,
-    OPTIONAL_COLUMNS,
     SPLITS,
     UNLABELLED,
     read_manifest,
@@ -60,6 +57,8 @@ class Prepared:
             rows = self.manifest[self.manifest["split"] == split]
             people, conditions = rows["identity"].nunique(), rows["condition"].nunique()
             lines.append(f"  {split}: {people} people, {conditions} conditions, {len(rows)} images")
+        if (self.manifest["condition"] == UNLABELLED).all():
+            lines.append("They have no conditions, so any of a person's may be the sample.")
         lines += describe_skipped(self.skipped, most=10)
         if any(len(files) > 10 for files in self.skipped.values()):
             lines.append(f"All are listed in {self.contact_sheet.with_name(store.SKIPPED)}.")
@@ -119,7 +118,8 @@ def prepare(
     """
     study = Study.open(study)
     treatment = choose_treatment(aligned, as_is, rigid, landmarks, colour, size, contrast)
-    experiments = [Experiment.open(study, name) for name in _runnable(study)]
+    names = [name for name in study.experiment_names() if not study.is_imported(name)]
+    experiments = [Experiment.open(study, name) for name in names]
     designs = [experiment.settings.design for experiment in experiments]
     samples = sorted({design.sample_condition for design in designs})
     source, download_credit = _locate(source)
@@ -130,11 +130,11 @@ def prepare(
     table["file_sha256"] = [
         photograph_hash(Path(f)) for f in track(table["file"], "Checking files")
     ]
-    if treatment.needs_landmarks and landmarks is None and _is_cropped_set(listing):
+    if treatment.needs_landmarks and landmarks is None and listing.is_cropped_set():
         treatment = replace(treatment, alignment="resized")
     points = choose_landmarks(table, source, landmarks) if treatment.needs_landmarks else None
     alignment = alignment_of(points)
-    credits = _credits(study, source)
+    credits = store.credits_beside(study, source)
 
     inputs = {
         "options": [_METHOD, seed, samples, wanted, astuple(treatment), correct_all],
@@ -147,7 +147,7 @@ def prepare(
     if changed := not store.is_current(study, hashes):
         read = [source, *map(Path, table["file"]), *filter(Path.exists, [Path(landmarks or ".")])]
         store.refuse_to_replace_sources(study, read, table["image"])
-        if not {face[0] for face in _faces(study)} <= set(table["image"]):
+        if not {face[0] for face in store.faces_of(study)} <= set(table["image"]):
             study.refuse_if_sessions(_CHANGE)  # known at once, before the slow part
         splits_of = partial(assign_splits, sample_conditions=samples, seed=seed, test_people=wanted)
         with store.new_stimuli(study) as draft:
@@ -157,19 +157,16 @@ def prepare(
                 refuse_to_undo_manipulations(table[table["split"] != "training"], treatment)
             write_companions(draft, table, listing.skipped | unusable, points, credits, treatment)
             store.record_draft(draft, hashes)
-            if _faces(draft) != _faces(study):
+            if store.faces_of(draft) != store.faces_of(study):
                 study.refuse_if_sessions(_CHANGE)
+                remember_faces(study)
     manifest = read_manifest(study).reset_index(drop=True)
-    ensure_images(study, _shown(experiments, manifest))
     notes = (study.stimuli / store.CHANGES).read_text("utf-8").splitlines()
-    notes += [*download_credit, *_unused(listing), *describe_shortfall(manifest, wanted)]
-    notes += _advice(experiments, manifest)
+    notes += [*download_credit, *listing.describe_unused(COORDINATES)]
+    notes += describe_shortfall(manifest, wanted)
+    notes += dict.fromkeys(note for each in experiments for note in _draw_stimuli(each))
     sheet = study.stimuli / store.CONTACT_SHEET
     return Prepared(manifest, store.read_skipped(study), alignment, sheet, notes, changed)
-
-
-def _runnable(study: Study) -> list[str]:
-    return [name for name in study.experiment_names() if not study.is_imported(name)]
 
 
 def _locate(source: str | Path) -> tuple[Path, list[str]]:
@@ -181,70 +178,16 @@ def _locate(source: str | Path) -> tuple[Path, list[str]]:
     return fetch_london(), [CREDIT]
 
 
-def _is_cropped_set(listing: Listing) -> bool:
-    if not (listing.naming and listing.naming.has_cropped_form):
-        return False
-    width, height = read_photograph(Path(listing.table["file"].iloc[0])).size
-    return height > width
-
-
-def _credits(study: Study, source: Path) -> Path | None:
-    """A CREDITS.md that comes with the photographs goes with the stimuli."""
-    path = (source if source.is_dir() else source.parent).resolve() / store.CREDITS
-    return path if path.is_file() and path.parent != study.stimuli else None
-
-
-def _faces(study: Study) -> set[tuple[str, ...]]:
-    """What sessions depend on."""
+def _draw_stimuli(experiment: Experiment) -> list[str]:
+    """Draw the masks and the transformed faces. Gives sentences on what the faces cannot serve."""
+    settings, splits = experiment.settings, experiment.manifest["split"]
+    notes = settings.models.shortfall(int((splits == "training").sum()))
+    images = mask_ids(settings.display.masks)
     try:
-        return set(read_manifest(study)[[*COLUMNS, *OPTIONAL_COLUMNS]].itertuples(False, None))
-    except StudyError:
-        return set()
-
-
-def _shown(experiments: list[Experiment], manifest: pd.DataFrame) -> list[str]:
-    """Every image that the experiments could show, even if the set is too incomplete to design."""
-    rows = manifest[manifest["split"] != "training"]
-    conditions, images = rows["condition"].str.casefold(), []
-    for experiment in experiments:
-        task, design = experiment.task, experiment.settings.design
-        wanted = [condition.casefold() for condition in design.conditions]
-        is_sample = conditions == design.sample_condition.casefold()
-        samples = list(rows["image"][is_sample])
-        tests = list(rows["image"][conditions.isin(wanted) if wanted else ~is_sample])
-        scrambles = [name for name in SCRAMBLED_CONDITIONS if name in wanted]
-        tests += [variant_id(image, name) for name in scrambles for image in samples]
-        images += [*mask_ids(experiment.settings.display.masks), *tests]
-        images += [shown for image in samples for shown in task.as_samples(image)]
-        images += [shown for image in tests for shown in task.as_tests(image)]
-    return images
-
-
-def _unused(listing: Listing) -> list[str]:
-    """What the user may think has counted, such as a column named `set` or `sex`."""
-    if listing.naming is LONDON and (listing.table["group"] == "").all():
-        return [
-            f"The set's table, {LONDON_TABLE}, is not in the folder, so foils are not matched in "
-            "gender or ethnicity. Put it there, and run `prepare` again."
-        ]
-    unused = listing.table.columns.difference(["file", "training_only", *LABELS, *COORDINATES])
-    if unused.empty:
-        return []
-    return [f"Columns not used: {some(unused)}. The optional ones are {some(LABELS[1:])}."]
-
-
-def _advice(experiments: list[Experiment], manifest: pd.DataFrame) -> list[str]:
-    advice = []
-    tested = set(manifest["condition"][manifest["split"] == "test"].str.casefold())
-    training = int((manifest["split"] == "training").sum())
-    if tested == {UNLABELLED}:
-        advice.append("The photographs have no conditions, so any of a person's may be the sample.")
-    for settings in (experiment.settings for experiment in experiments):
-        sample = settings.design.sample_condition
-        if len(tested) > 1 and sample.casefold() not in tested:
-            advice.append(
-                f"No test person has a photograph in the sample's condition, {sample!r}. Name one "
-                "of each person so, or change sample_condition in experiment.toml."
-            )
-        advice += settings.models.shortfall(training)
-    return list(dict.fromkeys(advice))
+        images += experiment.every_form(experiment.faces)
+        if settings.practice_trials:
+            images += experiment.every_form(experiment.practice_faces)
+    except StudyError as error:
+        notes.append(str(error))
+    ensure_images(experiment.study, images[:MAX_SPARE_IMAGES])  # `design` draws any others
+    return notes

@@ -14,7 +14,7 @@ import pandas as pd
 
 from facetrials.images.labels import LABELS, tidy_labels
 from facetrials.images.namings import LONDON, Label, Naming, recognise
-from facetrials.images.photograph import FORMAT_NAMES, SUFFIXES
+from facetrials.images.photograph import FORMAT_NAMES, SUFFIXES, read_photograph
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import is_litter
 from facetrials.study.tables import plain_text, read_table, refuse_rows
@@ -36,6 +36,24 @@ class Listing:
     table: pd.DataFrame
     skipped: Skipped = field(default_factory=dict)
     naming: Naming | None = None
+
+    def is_cropped_set(self) -> bool:
+        """Whether this is a well-known set in the form that is already aligned."""
+        if not (self.naming and self.naming.has_cropped_form):
+            return False
+        width, height = read_photograph(Path(self.table["file"].iloc[0])).size
+        return height > width
+
+    def describe_unused(self, used_columns: Collection[str]) -> list[str]:
+        """What the user may think has counted, such as a column named `set` or `sex`."""
+        if self.naming is LONDON and (self.table["group"] == "").all():
+            return [
+                f"The set's table, {LONDON_TABLE}, is not in the folder, so foils are not matched "
+                "in gender or ethnicity. Put it there, and run `prepare` again."
+            ]
+        unused = self.table.columns.difference(["file", "training_only", *LABELS, *used_columns])
+        sentence = f"Columns not used: {some(unused)}. The optional ones are {some(LABELS[1:])}."
+        return [sentence] if len(unused) else []
 
 
 def list_photographs(

@@ -14,6 +14,7 @@ from facetrials.study.errors import StudyError, some
 from facetrials.study.files import file_hash, listed, patiently
 from facetrials.study.images import photograph_id
 from facetrials.study.layout import Study, shipped_study
+from facetrials.study.manifest import COLUMNS, OPTIONAL_COLUMNS, read_manifest
 from facetrials.study.provenance import Provenance
 from facetrials.study.tables import read_table
 
@@ -71,6 +72,20 @@ def read_skipped(study: Study) -> dict[str, list[str]]:
         return {}
     table = read_table(path, ("file", "reason"))
     return {str(why): list(files) for why, files in table["file"].groupby(table["reason"])}
+
+
+def credits_beside(study: Study, source: Path) -> Path | None:
+    """A CREDITS.md that comes with the photographs goes with the stimuli."""
+    path = (source if source.is_dir() else source.parent).resolve() / CREDITS
+    return path if path.is_file() and path.parent != study.stimuli else None
+
+
+def faces_of(study: Study) -> set[tuple[str, ...]]:
+    """The rows of the manifest, as far as sessions depend on them."""
+    try:
+        return set(read_manifest(study)[[*COLUMNS, *OPTIONAL_COLUMNS]].itertuples(False, None))
+    except StudyError:
+        return set()
 
 
 def refuse_to_replace_sources(study: Study, sources: Iterable[Path], images: Iterable[str]) -> None:
