@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from facetrials.data.imported.settings import image_roles
+from facetrials.data.tables_to_dataset import MAX_FACTORS, MAX_LEVELS
 from facetrials.judgement import DIFFERENT, SAME
 from facetrials.study.errors import StudyError
-
-MAX_LEVELS = 100
 
 Place = Callable[[int], str]  # words the origin of a row
 
@@ -42,6 +41,8 @@ def _require_one(trials: pd.DataFrame, by: list[str], column: str, place: Place,
 
 
 def require_few_levels(trials: pd.DataFrame, factors: Sequence[str]) -> None:
+    if len(factors) >= MAX_FACTORS:  # the right answer may be one more
+        raise StudyError(f"There are {len(factors)} factors, and the limit is {MAX_FACTORS - 1}.")
     for factor in factors:
         if (levels := trials[factor].nunique()) > MAX_LEVELS:
             raise StudyError(

@@ -69,7 +69,7 @@ def find_pictures(
                 "match and foil. Name those with --column."
             )
         return Pictures()
-    if not folder and (record.training or not record.images):
+    if not folder and (record.faces_origin or not record.images):
         offered = _study_files(
             study, {n for table in tables for n in shown_names(table)} - {*copies}
         )
@@ -98,7 +98,6 @@ def find_pictures(
         {name: record.images.get(name, Picture(file=f"images/{name}")) for name in names},
         record.training,
         record.faces_origin,
-        {file: kept_in / file for file in record.training if (kept_in / file).is_file()},
     )
     pictures.sources |= {f"images/{n}": gallery.files[n] for n in names if n in gallery.files}
     new = {name: gallery.files[name] for name in names if name not in record.images}
@@ -161,7 +160,4 @@ def _recognise(study: Study, pictures: Pictures, new: dict[str, Path]) -> None:
     origins = ("rendered" if o == "rendered" else "photographs" for o in manifest["origin"][shown])
     pictures.faces_origin = common_origin(origins)
     training = manifest[(manifest["split"] == "training") & ~shown]
-    verify_photographs(study, training)
-    sources = {f"training/{image}.png": study.image_file(image) for image in training["image"]}
-    pictures.training = [*sources]
-    pictures.sources |= sources
+    pictures.training = sorted(training["sha256"].str.lower())

@@ -42,6 +42,7 @@ class TrialRows:
     mapping: ColumnMap
     table: pd.DataFrame
     units: list[str]
+    not_run: pd.Series  # rows whose score is NULL, which may mean that another procedure ran
     left_out: list[tuple[int, str]] = field(default_factory=list)  # how many rows, and why
 
     def place(self, row: int) -> str:
@@ -177,7 +178,10 @@ def read_rows(paths: Sequence[Path], mapping: ColumnMap) -> TrialRows:
             "line": np.concatenate([np.array(cells.lines, dtype=int) for cells in files]),
         }
     )
-    rows = TrialRows(paths, mapping, table, [cells.unit for cells in files])
+    not_run = pd.Series("correct" in mapping.used, table.index)
+    for column in mapping.used.get("correct", []):
+        not_run &= _joined(files, column) == "NULL"
+    rows = TrialRows(paths, mapping, table, [cells.unit for cells in files], not_run)
     if passed:
         rows.left_out.append((len(passed), "that --keep passes over"))
     for role, columns in mapping.used.items():

@@ -68,15 +68,17 @@ def _leave_out_other_routines(rows: TrialRows, silent: pd.Series) -> None:
     """Rows without any outcome are misses, unless the file shows that they are something else."""
     table = rows.table
     role = "response" if "response" in table else "correct"
-    unanswered = ~silent & (table[role] == "")
-    marked = unanswered & (table.get("correct", pd.Series("", table.index)) != "")
+    marked = ~silent & (table[role] == "") & (table.get("correct", "") != "")
+    instant = pd.Series(False, table.index)
     for rt in table.columns.intersection(["rt_ms", "rt_s"]):
-        marked |= unanswered & (table[rt] == "0")
-    # A file that scores its misses would have scored these.
-    scores_misses = table["file"].isin(table.loc[marked, "file"])
-    rows.leave_out(silent & scores_misses, "with no response, score or time")
+        instant = table[rt] == "0"
+    # A file that scores its misses, or gives them a time of 0, would have done so for these.
+    files = table["file"]
+    void = files.isin(files[marked | (instant & (table[role] == ""))])
+    void |= files.isin(files[instant]) & rows.not_run[table.index]
+    rows.leave_out(silent & void, "with no response, score or time")
 
-    table, silent = rows.table, silent[~(silent & scores_misses)]
+    table, silent = rows.table, silent[~(silent & void)]
     answers = {word(value) for value in table[role].unique()} - {""}
     answers |= {*map(word, rows.mapping.means)} if role == "response" else set()
     others, columns = pd.Series(False, table.index), set()

@@ -13,6 +13,7 @@ from facetrials.data.imported.settings import ImportedSettings, image_roles
 from facetrials.study.errors import StudyError
 from facetrials.study.files import file_hash, write_json
 from facetrials.study.layout import Study
+from facetrials.study.settings.analysis import AnalysisSettings
 from facetrials.study.settings.section import read_toml, validate
 from facetrials.study.tables import read_table, write_table
 from facetrials.study.words import counted, number, percent, sentences
@@ -67,7 +68,7 @@ class ImportRecord(BaseModel):
     answers_from: str = ""  # "files" or "identities", if no column gave the right answer
     images: dict[str, Picture] = {}
     images_folder: str = ""  # where next week's new images are looked for
-    training: list[str] = []  # files, as for `Picture`
+    training: list[str] = []  # the hashes of the study's training faces, if these are its faces
     faces_origin: str = ""
 
 
@@ -127,6 +128,13 @@ class Imported:
             return {}
         table = read_table(self.folder / _KEY, ["participant", "original"])
         return dict(zip(table["original"], table["participant"], strict=True))
+
+    @property
+    def analysis(self) -> AnalysisSettings:
+        """Someone may be listed under the id that the original files have."""
+        settings, key = self.settings.analysis, self.key()
+        excluded = [key.get(name, name) for name in settings.exclude_participants]
+        return settings.model_copy(update={"exclude_participants": excluded})
 
     def trials(self) -> pd.DataFrame:
         """Every trial, typed as those of a session. No one is left out."""
