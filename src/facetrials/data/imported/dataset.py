@@ -132,7 +132,12 @@ def _methods(imported: Imported, dataset: Dataset, training: int) -> dict[str, s
     people = images["identity"][images["identity"] != ""].nunique()
     each = dataset.trials.groupby("session").size()
     least, most = each.min(), each.max()
-    repeats = int(dataset.trials.duplicated(["session", "item"]).groupby(dataset.trials["session"]).any().sum())
+    repeats = int(
+        dataset.trials.duplicated(["session", "item"])
+        .groupby(dataset.trials["session"])
+        .any()
+        .sum()
+    )
     paragraphs = {
         "Stimuli": sentences(
             len(images)

@@ -1,0 +1,122 @@
+"""Adding files: nothing is counted twice or lost, and no one can be identified."""
+
+import gzip
+import random
+
+import pandas as pd
+import pytest
+
+from facetrials import StudyError
+
+HEADER = "who,item,correct,rt_ms"
+WHO = {"participant": "who"}
+PROLIFIC, TURK = "5f3c9a1be4b0a7000d2c1e9f", "A2QX7ZL9K1M3PB"
+
+
+def test_later_files_need_no_options_and_twice_changes_nothing(desk):
+    first = desk.file(f"{HEADER} / 1,a,1,500 / 1,b,0,600", "1.csv")
+    original = first.read_bytes()
+    desk.add(first, columns=WHO)
+    settings = desk.root / "experiments/x/experiment.toml"
+    settings.write_text(settings.read_text().replace("min_rt_ms = 0", "min_rt_ms = 99"))
+    desk.add(desk.file(f"{HEADER} / 2,a,0,700", "2.csv"))
+    before = desk.contents()
+    assert "3 of them were already there" in str(desk.add(desk.originals))
+    assert desk.contents() == before
+    assert desk.column("rt_ms") == [500, 600, 700]
+    assert desk.imported.settings.analysis.min_rt_ms == 99
+    assert first.read_bytes() == original
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_growing_downloads_in_any_order_give_the_last_one(desk, timed):
+    rng = random.Random(3)
+    rows = [(p, i, rng.randint(0, 1), rng.randint(300, 900)) for p in range(3) for i in "abcdef"]
+    whole = pd.DataFrame(rows, columns=["participant", "item", "correct", "rt_ms"])
+    for count in (8, 18, 3, 15):
+        table = whole.head(count).iloc[:, : 4 if timed else 3]
+        desk.add(table.to_csv(index=False))
+    assert desk.column("correct") == whole["correct"].tolist()
+
+
+def test_a_file_that_excel_saved_again_adds_nothing(desk):
+    desk.add(f"{HEADER} / 007,a,1,500.123456789012 / 007,b,0,600 / 007,c,0,700", columns=WHO)
+    desk.add("who;item;correct;rt_ms / 7;a;1;500,1234568 / 7;b;0;600 / 7;c;0;700")
+    assert desk.column("participant") == ["007"] * 3
+
+
+def test_a_second_sitting_is_added_and_named_but_an_edited_copy_is_refused(desk):
+    desk.add(f"{HEADER} / 1,a,1,500 / 1,b,0,600 / 1,c,0,700", columns=WHO)
+    edited = desk.file(f"{HEADER} / 1,a,1,500 / 1,b,1,600 / 1,c,0,700", "edited.csv")
+    with pytest.raises(StudyError, match="edited copy"):
+        desk.add(edited)
+    again = desk.add(f"{HEADER} / 1,a,1,510 / 1,b,0,610 / 1,c,0,710")
+    assert again.trials == 6
+    assert "1: in more than one file" in str(again)
+    desk.add(edited, replace=True)
+    assert desk.column("correct") == [1, 1, 0]
+
+
+def test_a_changed_mapping_reads_the_named_files_again_and_needs_them_all(desk):
+    files = [desk.file(f"{HEADER},pose / {n},a,1,500,left", f"{n}.csv") for n in (1, 2)]
+    desk.add(files, columns=WHO)
+    with pytest.raises(StudyError, match=r"would have pose, since 1\.csv"):
+        desk.add(files[1], columns={"factor": "pose"})
+    desk.add(files, columns={"factor": "pose"})
+    assert desk.column("pose") == ["left", "left"]
+
+
+def test_one_bad_file_leaves_the_experiment_as_it_was(desk):
+    desk.add(f"{HEADER} / 1,a,1,500", columns=WHO)
+    before = desk.contents()
+    good = desk.file(f"{HEADER} / 2,a,1,500 / 2,b,1,500", "good.csv")
+    for text in (f"{HEADER} / 3,a,maybe,500", "who,item / 3,a"):
+        with pytest.raises(StudyError, match=r"bad\.csv"):
+            desk.add([good, desk.file(text, "bad.csv")])
+    assert desk.contents() == before
+
+
+def test_ids_that_could_identify_someone_are_only_in_the_key(desk):
+    private = [PROLIFIC, TURK, "ann@example.org", "10.0.0.7", "JS1990", "4471203"]
+    rows = [f"{who},a,1,500,203.0.113.9" for who in [*private, "sub-01"]]
+    desk.add("\n".join([f"{HEADER},address", *rows]), columns=WHO)
+    desk.add(f"{HEADER} / {TURK},b,0,600 / Bob,a,0,600")
+    assert desk.column("participant") == [*(f"anon-00{n}" for n in "12234567"), "sub-01"]
+    for path, content in desk.contents().items():
+        text = gzip.decompress(content) if path.suffix == ".gz" else content or b""
+        assert b"203.0.113.9" not in text
+        assert [who.encode() in text for who in private] == [path.name == "key.csv"] * 6
+    assert "*" in (desk.root / "participants/.gitignore").read_text().split()
+
+
+def test_someone_can_be_excluded_by_their_original_id(desk):
+    desk.add(f"{HEADER} / {TURK},a,1,500 / {PROLIFIC},a,1,500", columns=WHO)
+    settings = desk.root / "experiments/x/experiment.toml"
+    text = settings.read_text().replace("participants = []", f'participants = ["{PROLIFIC}"]')
+    settings.write_text(text)
+    assert desk.imported.analysis.exclude_participants == ["anon-002"]
+
+
+def test_without_a_participant_column_each_file_is_a_person_whatever_its_name(desk):
+    first = "item,correct,rt_ms / a,1,500 / b,1,600 / c,1,700"
+    desk.add(first)
+    desk.add("item,correct,rt_ms / a,0,510 / b,0,610 / c,1,710")
+    desk.add(first.replace(",", ";"))
+    assert desk.column("participant") == ["anon-001"] * 3 + ["anon-002"] * 3
+
+
+def test_stored_trials_that_were_changed_are_refused_until_replaced(desk):
+    desk.add(f"{HEADER} / 1,a,1,500", columns=WHO)
+    path = desk.imported.folder / "trials.csv.gz"
+    path.write_bytes(gzip.compress(gzip.decompress(path.read_bytes()).replace(b"500", b"900")))
+    with pytest.raises(StudyError, match="not as `import` wrote it"):
+        desk.imported.trials()
+    desk.add(desk.originals, replace=True)
+    assert desk.column("rt_ms") == [500]
+
+
+def test_an_experiment_that_is_run_here_is_never_taken_over(desk):
+    (desk.root / "experiments/X").mkdir(parents=True)
+    (desk.root / "experiments/X/experiment.toml").write_text('task = "same-different"')
+    with pytest.raises(StudyError, match="X is an experiment that is run here"):
+        desk.add(f"{HEADER} / 1,a,1,500", columns=WHO)
