@@ -115,7 +115,8 @@ def test_factors_and_confidence_are_kept_and_no_other_column_is(desk):
 
 
 def test_rows_are_kept_by_any_value_of_a_column_and_by_every_column(desk):
-    text = "participant,item,correct,zone,part / 1,a,1,key,1 / 1,b,0,late,1 / 1,c,1,cross,1 / 1,d,1,key,0"
+    rows = "1,a,1,key,1 / 1,b,0,late,1 / 1,c,1,cross,1 / 1,d,1,key,0"
+    text = f"participant,item,correct,zone,part / {rows}"
     desk.add(text, keep={"Zone": ["key", "late"], "part": "1"})
     assert desk.column("item") == ["a", "b"]
 
@@ -134,12 +135,12 @@ BAD = {
     f"{PAIRS} / 1,a,b,same,same,500 / 2,a,b,different,same,500": "line 3: the answer of a with b",
     f"{PAIRS} / 1,a,,same,same,500": "line 2: test names nothing",
     f"{PAIRS} / 1,a,b,,same,500 / 1,a,c,same,same,500": "line 2: answer is empty",
-    f"{PAIRS} / 1,a,b,same,same,500 / 2,a,b,same,same,500 / ,a,b,same,same,5": "line 4: participant",
+    f"{PAIRS} / 1,a,b,same,same,500 / 2,a,b,same,same,500 / ,a,b,same,same,5": "line 4: partic",
     f"{PAIRS} / 1,a,b,same,same,fast": "line 2: rt_ms 'fast' is not a number",
     f"{PAIRS} / 1,a,b,same,same,-4": "line 2: rt_ms '-4' is negative",
     f"{PAIRS} / 1,a,b,same,same,0.64": "0.64 ms, which cannot be right.*--column rt_s=rt_ms",
     f"{PAIRS} / 1,a,b,same,same,921 / 1,a,b,same,same,1.258": "line 3: rt_ms '1.258' is ambiguous",
-    f"{PAIRS} / 1,a,b,same,same,1640 / 1,a,b,same,same,700 / 2,a,b,same,same,0.7": "line 4: this par",
+    f"{PAIRS} / 1,a,b,same,same,1640 / 2,a,b,same,same,0.7 / 1,a,b,same,same,700": "3: this par",
     "participant,item,correct,rt_s / 1,a,1,640": "640.00 s, which cannot be right",
     "participant,item,correct / 1,a,2": "line 2: correct '2' is not 1, 0 or empty",
     "participant,item,correct / 1.54385E+12,a,1": "line 2: .* rounded by a spreadsheet",
@@ -148,7 +149,7 @@ BAD = {
     "participant,item,response / 1,a,f": "says which response is right",
     "participant,item,answer,response / 1,a,left,left / 1,b,right,up": "line 3: .* none of the",
     "participant,item,answer,response,correct / 1,a,f,f,0": "line 2: .* do not agree",
-    "participant,item,sample,match,foil,correct / 1,a,s,m,f,1 / 2,a,s,m,g,1": "line 3: the foil of a",
+    "participant,item,sample,match,foil,correct / 1,a,s,m,f,1 / 2,a,s,m,g,1": "line 3: the foil",
     'participant,item,correct / 1,"a,1 / 1,b,0 / 1,c",1': "line 2: item .* quote",
 }
 

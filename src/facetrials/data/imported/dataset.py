@@ -77,13 +77,17 @@ def imported_dataset(study: Study, name: str, outside_files: Sequence[str | Path
     return replace(dataset, about=about)
 
 
-def imported_distances(study: Study, name: str, run_code: bool = False) -> DistanceTable | None:
-    """For the `distances` command. None if the experiment has no images."""
+def imported_distances(
+    study: Study, name: str, run_code: bool = False, replace_edited: bool = False
+) -> DistanceTable | None:
+    """Those of its own models. None if the experiment has no images."""
     imported = Imported.open(study, name)
     if not imported.has_trials or not imported.record.images:
         return None
     pairs, training = _pairs(imported.stored()), _training(imported)
-    return _with_own_models(imported, pairs, training, run_code=run_code, replace_edited=True)
+    return _with_own_models(
+        imported, pairs, training, run_code=run_code, replace_edited=replace_edited
+    )
 
 
 def _pairs(trials: pd.DataFrame) -> Pairs:

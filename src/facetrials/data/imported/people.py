@@ -33,7 +33,7 @@ def replace_ids(
     else:
         _respell(rows, [*key, *earlier])
     taken = {*key.values(), *earlier}
-    free = (name for number in count(1) if (name := f"anon-{number:03d}") not in taken)
+    free = (alias for alias in map("anon-{:03d}".format, count(1)) if alias not in taken)
     for name in table["participant"].unique():
         if name not in key and not _CODE.fullmatch(name):
             key[name] = next(free)

@@ -17,6 +17,7 @@ from facetrials.data.imported.cells import (
     elements,
     first_value,
     image_name,
+    is_html,
     word,
 )
 from facetrials.data.imported.settings import EACH_FILE, ColumnMap, column_key, image_roles
@@ -214,12 +215,20 @@ def _fill_role(rows: TrialRows, role: str, files: Sequence[Cells]) -> None:
             read = partial(_item)
         else:
             read = partial(_value, {word(cell) for cell in rows.mapping.means}, role)
-        values = each(_joined(files, column), read)
+        cells = _joined(files, column)
+        if (spanning := each(cells, _swallowed_rows, bool)).any():
+            table[role] = cells
+            rows.refuse(spanning, role, "runs over several lines. Look for a stray quote")
+        values = each(cells, read)
         if number:
             twice = (table[role] != "") & (values != "") & (table[role] != values)
             rows.refuse(twice, role, f"is one of two values for {role}: {column} has another")
             values = values.where(values != "", table[role])
         table[role] = values
+
+
+def _swallowed_rows(cell: str) -> bool:
+    return "\n" in cell and not is_html(cell) and bool(re.search(r"[,;\t].*\n.*[,;\t]", cell))
 
 
 def _image(place: int, count: int, cell: str) -> str:

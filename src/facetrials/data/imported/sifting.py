@@ -48,7 +48,7 @@ def _name_participants(rows: TrialRows) -> None:
     elif (empty := table["participant"] == "").any():
         named = table[~empty].groupby("file")["participant"]
         only = named.first()[named.nunique() == 1]
-        table.loc[empty, "participant"] = table.loc[empty, "file"].map(only.to_dict()).fillna("")
+        table.loc[empty, "participant"] = each(table.loc[empty, "file"], lambda i: only.get(i, ""))
 
 
 def _need_an_item(rows: TrialRows) -> None:
