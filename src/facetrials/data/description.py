@@ -26,10 +26,12 @@ def describe(
     records = [session.record for session in sessions]
     origin = _faces_origin(experiment, sessions)
     training = int((experiment.manifest["split"] == "training").sum())
+    markers = {event: code for record in records for event, code in record.markers.items()}
     paragraphs = {
         "Observers": methods.simulated_observers(records),
         "Stimuli": methods.stimuli(experiment, origin),
         **_procedures(experiment, sessions),
+        "Markers": methods.markers(markers),
         "Models": methods.models(models, experiment.settings.models, training),
     }
     return About(
@@ -39,17 +41,18 @@ def describe(
         simulation=(records[0].simulation or {}).get("model") if records else None,
         protocols=tuple(sorted({record.protocol for record in records})),
         visit=records[0].retest + 1 if records else 1,
-        paper_task=experiment.settings.task,
+        paper_task=experiment.settings.task if experiment.task.is_papers else None,
         faces_origin=origin,
         methods={heading: text for heading, text in paragraphs.items() if text},
         columns=column_meanings(experiment.task),
         notes=tuple(notes),
+        markers=markers,
     )
 
 
 def column_meanings(task: Task[Any]) -> dict[str, str]:
     """The columns of a task's trials files."""
-    book = trials.codebook(task.columns, type(task.settings.timing).model_fields)
+    book = trials.codebook(task.columns, task.settings.phases)
     fallback = {name: f"The item's {name}." for name in task.item_columns}
     return fallback | {name: column.description for name, column in book.items()}
 
@@ -68,14 +71,21 @@ def _faces_origin(experiment: Experiment, sessions: Sequence[Session]) -> str:
 
 
 def _procedures(experiment: Experiment, sessions: Sequence[Session]) -> dict[str, str]:
-    if not sessions:
-        return {"Procedure, as now set": methods.procedure(experiment.task, len(experiment.items))}
-    by_protocol: dict[str, list[Session]] = {}
-    for session in sessions:
-        by_protocol.setdefault(session.record.protocol, []).append(session)
+    """The design and procedure of each protocol version."""
+    by_protocol = {session.record.protocol: session for session in sessions}
+    ran = {
+        f", protocol {protocol}" * (len(by_protocol) > 1): (
+            make_task(session.record.settings, session.folder / "session.json"),
+            len(session.record.items),
+        )
+        for protocol, session in by_protocol.items()
+    }
     paragraphs = {}
-    for protocol, (first, *_) in by_protocol.items():
-        task = make_task(first.record.settings, first.folder / "session.json")
-        heading = f"Procedure, protocol {protocol}" if len(by_protocol) > 1 else "Procedure"
-        paragraphs[heading] = methods.procedure(task, len(first.record.items))
-    return paragraphs | {"Apparatus": methods.apparatus([session.record for session in sessions])}
+    for which, (task, items) in (
+        ran or {", as now set": (experiment.task, len(experiment.items))}
+    ).items():
+        paragraphs[f"Design{which}"] = methods.design(task.settings)
+        paragraphs[f"Procedure{which}"] = methods.procedure(task, items)
+    if sessions:
+        paragraphs["Apparatus"] = methods.apparatus([session.record for session in sessions])
+    return paragraphs

@@ -1,65 +1,81 @@
 """What every column of an experiment's results means."""
 
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
 
 import pandas as pd
 
-from facetrials.designs.task import Task
-from facetrials.statistics.columns import COLUMNS, SOURCE
+from facetrials.dataset import Dataset
+from facetrials.statistics.columns import COLUMNS, SOURCE, SUMMARY
 from facetrials.statistics.paper_tables import METRICS
 from facetrials.statistics.results import Results
-from facetrials.study import trials
+from facetrials.study.origin import ORIGIN_MEANING
+from facetrials.study.words import phase_name
 
 EVIDENCE = "evidence_"  # followed by the model's name
-FACES_ORIGIN = "Whether the faces are `photographs`, `rendered` or `mixed`."
 
-_SUMMARY = COLUMNS["conditions"] | {
-    "observers": "Observers in the analysis.",
-    "observers_excluded": "Sessions left out by a rule.",
-    "trials": "Answered trials in the analysis.",
-    "trials_excluded": "Answered trials left out by a rule.",
-    "split_half_r2": "Mean r² of predicting half of the observers' item rates from the others'.",
-    "split_half_se": "Its standard error from sampling the splits. 0 if all were used.",
-    "splits": "How many splits were used.",
-    "splits_exact": "1 if those were all the splits, else 0.",
-    "ceiling": COLUMNS["models"]["ceiling"],
-    "kappa": "Cohen's κ between two observers' errors: the mean over pairs.",
-    "best_model": "The model with the highest r², of those with a positive slope.",
+# For data from anywhere. `About.columns` has closer words where more is known.
+_TRIALS = {
+    "participant": "The observer's id.",
+    "session": "The session. Each counts as one observer.",
+    "practice": "1 on practice trials, 0 on main trials.",
+    "block": "The block's number.",
+    "trial": "The order of showing.",
+    "attempt": "1 on an item's first showing, 2 on its first repeat after a miss.",
+    "item": "The item's id.",
+    "sample": "The image that the others are compared with.",
+    "test": "The image that is judged to be the same person or a different one.",
+    "match": "The test image that shows the sample's person.",
+    "answer": "The correct response.",
+    "response": "The observer's response. Empty for a miss.",
+    "correct": "1 if the response was right, 0 if not. Empty for a miss.",
+    "rt_ms": "The response time.",
+    "confidence": "The observer's rating of their confidence.",
+    "dropped_frames": "Frames drawn too late.",
+    "excluded": "The rule that leaves this trial out of the analysis. Empty if none does.",
+    "analysed": "1 if the trial was answered and not excluded, else 0. The report uses these.",
+    "source": SOURCE,
+    "faces_origin": ORIGIN_MEANING,
+    "identity": "The person in the sample. Items that share one are not independent.",
+    "face_group": "The group of the person in the sample.",
+}
+_OF_THE_SESSION = ("session", "participant", "finished", "planned", "pacing", "refresh_hz")
+
+_SUMMARY = SUMMARY | {
     "protocol": "The protocol version(s) analysed.",
     "visit": "1 for first sessions, 2 for first retests.",
     "simulation": "The model that drove the observers, if they are simulated.",
 }
 
 
-def recorded_meanings(task: Task[Any]) -> dict[str, str]:
-    """The columns of a task's trials files."""
-    book = trials.codebook(task.columns, type(task.settings.timing).model_fields)
-    fallback = {name: f"The item's {name}." for name in task.item_columns}
-    return fallback | {name: column.description for name, column in book.items()}
+def traits(dataset: Dataset) -> list[str]:
+    """The columns that describe an observer, such as a group or an intake answer."""
+    return [name for name in dataset.observers if name not in _OF_THE_SESSION]
 
 
-def tidy_meanings(task: Task[Any]) -> dict[str, str]:
-    """The columns of the tidy table, but for the evidence."""
-    return recorded_meanings(task) | {
-        "session": "The name of the session's folder.",
-        "excluded": "The rule that leaves this trial out of the analysis. Empty if none does.",
-        "analysed": "1 if the trial was answered and not excluded, else 0. The report uses these.",
-        "faces_origin": FACES_ORIGIN,
-        "identity": "The person in the sample. Items that share one are not independent.",
-        "target": f"1 if the response is “{task.outcome}”, which evidence speaks for, else 0. "
+def tidy_meanings(dataset: Dataset) -> dict[str, str]:
+    """The columns that the tidy table may have, but for the evidence."""
+    judgement = dataset.judgement
+    return {
+        **{name: f"The item's {name}." for name in dataset.items},
+        **dict.fromkeys(judgement.test_columns, "A test image that shows another person."),
+        **{name: f"The level of the factor {name}." for name in dataset.factors},
+        **{name: f"The observer's {name}." for name in traits(dataset)},
+        **{
+            name: f"Measured duration of the {phase_name(name)} display." for name in dataset.phases
+        },
+        **_TRIALS,
+        **dataset.about.columns,
+        "target": f"1 if the response is “{judgement.outcome}”, which evidence speaks for, else 0. "
         "Empty for a miss.",
     }
 
 
 def _meanings(results: Results, table: str) -> dict[str, str]:
-    task = results.experiment.task
+    judgement, own = results.dataset.judgement, {}
     if table == "trials":
-        return tidy_meanings(task) | {
-            EVIDENCE + model: f"The evidence of {model} for “{task.outcome}”: {task.evidence_is}."
-            for model in results.evidence
-        }
-    if table.startswith("table-"):
+        evidence = f"for “{judgement.outcome}”: {judgement.evidence_is}"
+        own = {EVIDENCE + name: f"The evidence of {name} {evidence}." for name in results.evidence}
+    elif table.startswith("table-"):
         measure = table.rpartition("-")[2]
         own = {"measure": "How the images are represented."}
         for metric in METRICS:
@@ -67,15 +83,30 @@ def _meanings(results: Results, table: str) -> dict[str, str]:
             own[f"{metric}_p"] = f"`p` of models.csv, for the {metric} metric."
     else:
         others = {"summary": _SUMMARY, "notes": {"note": "Something that a reader should know."}}
-        own = (COLUMNS | others).get(table, {})
-    of_items = {name: recorded_meanings(task)[name] for name in task.item_columns}
-    return of_items | own | {"source": SOURCE}
+        factors = results.dataset.factors
+        own = {f"{name}_level": f"The level of the factor {name}." for name in factors}
+        own |= (COLUMNS | others)[table]
+    return tidy_meanings(results.dataset) | own
 
 
-def codebook(results: Results, folder: Path) -> pd.DataFrame:
-    """A row for each column of each CSV in the folder of these results."""
+def codebook(results: Results, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """A row for each column of each of these tables, and one for each marker's code."""
     rows = []
-    for path in sorted(folder.glob("*.csv"), key=lambda path: (path.stem != "trials", path.name)):
-        meanings = _meanings(results, path.stem)
-        rows += [(path.name, name, meanings.get(name)) for name in pd.read_csv(path, nrows=0)]
+    for name in sorted(tables, key=lambda name: (name != "trials", name)):
+        meanings = _meanings(results, name)
+        rows += [(f"{name}.csv", column, meanings.get(column)) for column in tables[name]]
+    rows += [
+        ("markers", str(code), f"The byte sent to the serial port at: {phase_name(event)}.")
+        for event, code in results.dataset.about.markers.items()
+    ]
     return pd.DataFrame(rows, columns=["file", "column", "description"])
+
+
+def __getattr__(name: str) -> object:  # until the exports have moved
+    if name == "recorded_meanings":
+        from facetrials.data.description import column_meanings
+
+        return column_meanings
+    if name == "FACES_ORIGIN":
+        return ORIGIN_MEANING
+    raise AttributeError(name)

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from facetrials.report.labels import had_insight, responders
+from facetrials.report import labels
 from facetrials.statistics.caveats import FEW_OBSERVERS
 from facetrials.statistics.results import Results
-from facetrials.statistics.verdict import ALPHA, ranked_models
+from facetrials.statistics.verdict import ranked_models
 from facetrials.study.words import counted, listed, number, p_is, percent, sentences
 
-AT_CEILING = 0.9  # a share of the ceiling from here up, if its interval reaches the ceiling too
-MOST = 0.5  # a share of the ceiling that the whole interval must be above
+MOST_NAMED = 12  # models in one sentence
+AT_CEILING = 0.75  # an interval that reaches the ceiling must also start above this share of it
 
 
 class Finding(NamedTuple):
@@ -22,148 +22,188 @@ class Finding(NamedTuple):
 def finding(results: Results) -> Finding:
     summary, models = results.summary, ranked_models(results)
     if not summary.observers:
-        return Finding(*_without_observers(results, models))
-    who = responders(results) if summary.observers > 1 else "this observer"
-    performance = (
-        f"{counted(summary.observers, _observer(results))} "
-        f"{'was' if summary.observers == 1 else 'were'} right on {percent(summary.accuracy)} of "
-        f"trials, and the model{'s' * (len(models) > 1)} on {_model_accuracy(models)}."
-    )
-    if models["r2"].isna().all():
+        return _without_observers(results, models)
+    performance = _performance(results, models)
+    if models.empty:
+        return Finding(_without_models(results), sentences(performance, _agreement(results)))
+    if models["r2_beyond"].isna().all():
         reason = results.not_computed.get("r2", "")
         return Finding("No model can be fitted to these answers.", sentences(performance, reason))
     best = next(models.itertuples())
-    if best.opposite or pd.isna(best.r2):
+    if not summary.tied_models:
         reason = "In every fit, more evidence for a response goes with fewer such responses."
-        return Finding(f"No model predicts the answers of {who}.", sentences(performance, reason))
-    headline, support = _standing(results, models, best, who)
-    alone = (
-        summary.observers == 1 and "With one observer there is no noise ceiling to compare with."
+        headline = f"No model predicts which items {_who(results)} found hard."
+        return Finding(headline, sentences(performance, reason, _agreement(results)))
+    detail = sentences(
+        performance,
+        _fit(results, best),
+        _support(results, models),
+        _rivals(results),
+        _recovery(results),
+        summary.observers == 1 and "With one observer there is no noise ceiling to compare with.",
     )
-    detail = sentences(performance, _fit(results, best), support, _recovery(results, best), alone)
-    return Finding(headline, detail)
+    return Finding(_headline(results, best), detail)
 
 
-def _observer(results: Results) -> str:
-    source = results.selection.source
-    return "participant" if source == "participant" else f"{source} observer"
+def _who(results: Results) -> str:
+    many = results.summary.observers > 1
+    return labels.responders(results.dataset.about) if many else "this observer"
 
 
-def _model_accuracy(models: pd.DataFrame) -> str:
+def _named(models: Any) -> str:
+    names = list(models)
+    more = [f"{len(names) - MOST_NAMED} more"] if len(names) > MOST_NAMED else []
+    return listed([*names[:MOST_NAMED], *more])
+
+
+def _headline(results: Results, best: Any) -> str:
+    summary, who = results.summary, _who(results)
+    names, alone = _named(summary.tied_models), len(summary.tied_models) == 1
+    if summary.verdict == "none":
+        return f"No model was shown to predict which items {who} found hard."
+    if summary.verdict == "untested":
+        return f"{best.model} fits best, but these data are too few to test the models."
+    if len(results.models) == 1:
+        standing = f"{names} predicts {who}"
+    else:
+        standing = f"{names} predicts {who} best" if alone else f"{names} tie in predicting {who}"
+    if summary.verdict == "conditions":
+        return f"{standing}, as far as conditions differ."
+    extent = _extent(results, best)
+    if not extent:
+        return f"{standing}."
+    return f"{standing}, {'and' if alone else 'and the first'} explains {extent}."
+
+
+def _extent(results: Results, best: Any) -> str:
+    """How much of the ceiling the best model reaches, as far as the whole interval bears out."""
+    low, high = best.share_beyond_low, best.share_beyond_high
+    if results.summary.observers < FEW_OBSERVERS or pd.isna(low):
+        return ""
+    if high >= 1 and low > AT_CEILING:
+        return "about all that they agree on"
+    if low > 0.5:
+        return "most of what they agree on"
+    if high < 0.5:
+        return f"{'little' if high < 0.25 else 'less than half'} of what they agree on"
+    return "part of what they agree on" if high < 1 else ""
+
+
+def _performance(results: Results, models: pd.DataFrame) -> str:
+    summary, chance = results.summary, results.dataset.chance
+    return (
+        f"{counted(summary.observers, labels.observer(results.dataset.about))} "
+        f"{'was' if summary.observers == 1 else 'were'} right on {percent(summary.accuracy)} of "
+        f"trials{'' if pd.isna(chance) else f' (chance is {percent(chance)})'}"
+        + (
+            f", and the model{'s' * (len(models) > 1)} on {_accuracies(models)}"
+            if len(models)
+            else ""
+        )
+        + "."
+    )
+
+
+def _accuracies(models: pd.DataFrame) -> str:
     ends = dict.fromkeys(percent(end) for end in models["accuracy"].agg(["min", "max"]))
     return f"{' to '.join(ends)} of items"
 
 
-def _without_observers(results: Results, models: pd.DataFrame) -> tuple[str, str]:
+def _without_observers(results: Results, models: pd.DataFrame) -> Finding:
     are = "model is" if len(models) == 1 else "models are"
-    alone = f"The {are} right on {_model_accuracy(models)}."
-    if sessions := len(results.selection.sessions):
+    alone = f"The {are} right on {_accuracies(models)}." if len(models) else ""
+    if sessions := len(results.observers):
         lost = "The only session was" if sessions == 1 else f"All {sessions} sessions were"
         reason = f"{lost} excluded, or had no answer to analyse: see the exclusions below."
-        return "No observer is left to compare the models with.", sentences(reason, alone)
-    return "There are no sessions yet.", alone
+        return Finding("No observer is left to analyse.", sentences(reason, alone))
+    return Finding("There are no sessions yet.", alone)
+
+
+def _without_models(results: Results) -> str:
+    accuracy = percent(results.summary.accuracy)
+    return f"Accuracy was {accuracy}. There is no image model to compare these answers with."
+
+
+def _agreement(results: Results) -> str:
+    summary, beyond = results.summary, labels.beyond(results.dataset.judgement)
+    if pd.isna(summary.ceiling_beyond):
+        return ""
+    return (
+        "Given how well the observers agree, a perfect model could expect to explain "
+        f"{percent(summary.ceiling_beyond)} of the variation between items{beyond}."
+    )
 
 
 def _fit(results: Results, best: Any) -> str:
-    ceiling = results.summary.ceiling
-    explains = (
-        f"The best fit, {best.model}, explains {percent(best.r2)} of the variation between items"
-    )
-    if pd.isna(ceiling):
+    summary, judgement = results.summary, results.dataset.judgement
+    subject = best.model if len(results.models) == 1 else f"The best fit, {best.model},"
+    if judgement.same_different and pd.notna(summary.r2_answer):
+        explains = (
+            f"The right answer alone explains {percent(summary.r2_answer)} of the variation "
+            f"between items. {subject} explains {percent(best.r2_beyond)} of the rest"
+        )
+    else:
+        explains = f"{subject} explains {percent(best.r2_beyond)} of the variation between items"
+    if pd.isna(summary.ceiling_beyond):
         return f"{explains}."
-    estimate = " (an estimate, which a model can pass)" if best.r2 > ceiling + 0.005 else ""
-    return f"{explains}, where a perfect model could expect {percent(ceiling)}{estimate}."
+    expect = f"{explains}, where a perfect model could expect {percent(summary.ceiling_beyond)}"
+    if pd.isna(best.share_beyond_low):
+        return f"{expect}. That ceiling is too uncertain to give a share of it."
+    share = (
+        f"{percent(best.share_beyond)} of the ceiling (95% interval "
+        f"{percent(best.share_beyond_low)} to {percent(best.share_beyond_high)})"
+    )
+    passed = best.share_beyond > 1.005 and "The ceiling is an estimate, which a model can pass."
+    return sentences(f"{expect}: that is {share}.", passed)
 
 
-def _standing(results: Results, models: pd.DataFrame, best: Any, who: str) -> tuple[str, str]:
-    """The headline, and what it rests on."""
-    ceiling, reliable = results.summary.ceiling, list(models["model"][models["reliable"]])
-    if pd.isna(best.p_holm):
-        return "These data are too few to test the models.", results.not_computed.get("p", "")
-    test = f"corrected {p_is(best.p_holm)}"
-    if not best.reliable:
-        chance = f"It does not fit reliably better than the conditions alone would ({test})."
-        if reliable:
-            others = f"Within conditions, {listed(reliable)} did reliably predict the answers."
-            return "The best-fitting model is not a reliable predictor.", f"{chance} {others}"
-        return f"No model reliably predicts {who}, beyond differences between conditions.", chance
-    support = f"It fits reliably better than chance ({test}), {_rivals(results, best.model)}"
-    if pd.isna(ceiling) or ceiling <= 0:
-        return f"The best model predicts the answers of {who} better than chance.", support
-    share, within_reach = best.r2 / ceiling, not best.r2_high < ceiling
-    if results.summary.observers < FEW_OBSERVERS or (within_reach and share < AT_CEILING):
-        return f"The best model predicts {who}, but how fully is still uncertain.", support
-    if within_reach:
-        return f"The best model predicts {who} about as well as any model could.", support
-    part = "most" if best.r2_low / ceiling > MOST else "only part"
-    return f"The best model explains {part} of what {who} agree on.", support
-
-
-def _rivals(results: Results, model: str) -> str:
-    pairs, others = results.comparisons, len(results.models) - 1
-    if not others:
-        return "and no other model was tried."
-    if pairs["p_holm"].isna().all():
-        return "but the models cannot be compared with each other."
-    beaten = int(((pairs["model_a"] == model) & (pairs["p_holm"] < ALPHA)).sum())
-    if not beaten:
-        return "but not reliably better than any other model."
-    which = "every other model" if beaten == others else f"{beaten} of the {others} other models"
-    return f"and better than {which}."
-
-
-def _recovery(results: Results, best: Any) -> str:
-    driver = results.selection.simulation
-    if results.selection.source != "simulated":
+def _support(results: Results, models: pd.DataFrame) -> str:
+    """The tests that the headline rests on."""
+    verdict, tied = results.summary.verdict, models[models["tied"] == 1]
+    if verdict == "untested":
+        return results.not_computed.get("p", "")
+    column = "p_holm" if verdict == "items" else "p_beyond_holm"
+    if tied[column].isna().all():
         return ""
-    # Where the target is always the right answer, the fit's intercept takes that knowledge up.
-    varies = not results.experiment.task.target_is_correct(results.experiment.items).all()
-    unexplained = ", which the model cannot explain" if varies else ""
+    surest = tied.loc[tied[column].idxmin()]
+    subject = "It" if surest["model"] == models["model"].iloc[0] else surest["model"]
+    test = f"({'corrected ' * (len(models) > 1)}{p_is(surest[column])})"
+    if verdict == "items":
+        within = ", even within a condition" if set(results.dataset.factors) - {"answer"} else ""
+        return f"{subject} reliably predicts which items are hard{within} {test}."
+    if verdict == "conditions":
+        return (
+            f"{subject} follows the answers reliably {test}, but was not shown to predict which "
+            "items of one condition are the harder."
+        )
+    reliable = models.loc[models["reliable"], "model"]
     return sentences(
-        "It is the model that drove the simulation."
-        if driver == best.model
-        else f"The simulation was driven by {driver}.",
-        had_insight(results)
-        and "To be this accurate, the observers were also given some knowledge of the right "
-        f"answer{unexplained}.",
+        f"A fit this good could be chance {test}.",
+        pd.notna(high := models["r2_beyond_high"].max())
+        and f"No model's interval goes above an r² of {number(high)}.",
+        len(reliable) > 0 and f"Within conditions, {_named(reliable)} did predict the answers.",
     )
 
 
-def conditions_sentence(results: Results) -> str:
-    """Which levels of each factor differ in accuracy."""
-    parts = []
-    for factor, tests in results.condition_tests.dropna(subset="p_holm").groupby(
-        "factor", sort=False
-    ):
-        found = tests[tests["p_holm"] < ALPHA]
-        pairs = [
-            "“{}” above “{}”".format(
-                *(test.level_a, test.level_b)[:: 1 if test.difference > 0 else -1]
-            )
-            for test in found.itertuples()
-        ]
-        if not pairs:
-            parts.append(f"No two {factor}s differ reliably in accuracy.")
-        elif len(pairs) <= 3:
-            parts.append(f"Accuracy differs reliably by {factor}: {listed(pairs)}.")
-        else:
-            parts.append(
-                f"Accuracy differs reliably in {len(pairs)} of the {len(tests)} pairs of {factor}s."
-            )
-    return sentences(*parts)
+def _rivals(results: Results) -> str:
+    others, tied = len(results.models) - 1, len(results.summary.tied_models) - 1
+    if not others or results.summary.verdict in ("none", "untested"):
+        return ""
+    if results.models["p_behind"].isna().all():
+        return "These data are too few to compare the models with each other."
+    if not tied:
+        return f"{'Every' if others > 1 else 'The'} other model fits reliably worse."
+    rest = others - tied
+    worse = f", and the other {'fits' if rest == 1 else f'{rest} fit'} reliably worse" * (rest > 0)
+    return f"These items cannot tell the {tied + 1} tied models apart{worse}."
 
 
-def learning_sentence(results: Results) -> str:
-    for test in results.learning.dropna(subset="difference").itertuples():
-        halves = (
-            f"Accuracy was {percent(test.first_half, 1)} in the first half of a session and "
-            f"{percent(test.second_half, 1)} in the second"
-        )
-        if pd.isna(test.p):
-            return f"{halves}."
-        change = "rise" if test.difference > 0 else "fall"
-        verdict = f"a reliable {change}" if test.p < ALPHA else "no reliable change"
-        return (
-            f"{halves}: {verdict} (t({test.df:.0f})\u00a0=\u00a0{number(test.t)}, {p_is(test.p)})."
-        )
-    return ""
+def _recovery(results: Results) -> str:
+    driver, tied = results.dataset.about.simulation, results.summary.tied_models
+    if not driver:
+        return ""
+    place = {(driver,): ", which is recovered"}.get(
+        tied, ", which is in the tie" * (driver in tied)
+    )
+    found = results.summary.verdict in ("items", "conditions")
+    return f"The simulation was driven by {driver}{place * found}."

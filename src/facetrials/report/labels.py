@@ -1,67 +1,83 @@
 """Whose data these are and which faces they saw, in the words used wherever results go."""
 
 import re
-from collections.abc import Iterable
 
+from facetrials.dataset import About
+from facetrials.judgement import Judgement
 from facetrials.statistics.results import Results
 
-FACES = {
-    "rendered": "The faces are rendered, and show no real person.",
-    "mixed": "Some of the faces are rendered, and show no real person.",
-    "photographs": "",
-}
+MOST_LEVELS = 12  # in a figure or a table on the page. The files of results have all
+MEASURES = {"accuracy": "Proportion correct", "d_prime": "d′", "rt_correct_ms": "Correct RT (ms)"}
 
 
-def faces_origin(results: Results) -> str:
-    """A key of `FACES`, from the manifest or from what the sessions recorded."""
-    origins = [session.record.faces_origin for session in results.selection.sessions]
-    if not origins:
-        manifest = results.experiment.manifest
-        tested = manifest.loc[manifest["split"] == "test", "origin"]
-        origins = ["rendered" if origin == "rendered" else "photographs" for origin in tested]
-    return common_origin(origins)
-
-
-def common_origin(origins: Iterable[str]) -> str:
-    first, *others = set(origins)
-    return "mixed" if others else first
-
-
-def are_people(results: Results) -> bool:
+def are_people(about: About) -> bool:
     """False for simulations and rehearsals, which must be announced."""
-    return results.selection.source in (None, "participant")
+    return about.source in (None, "participant")
 
 
-def had_insight(results: Results) -> bool:
-    """Whether simulated observers needed more than their model to be right often enough."""
-    return any((s.record.simulation or {}).get("insight") for s in results.selection.sessions)
-
-
-def responders(results: Results) -> str:
+def responders(about: About) -> str:
     """What to call those who answered."""
-    names = {"simulated": "simulated observers", "rehearsal": "rehearsal observers"}
-    return names.get(results.selection.source or "", "people")
+    return "people" if are_people(about) else f"{about.source} observers"
 
 
-def stamp(results: Results) -> str:
+def observer(about: About) -> str:
+    """What to call one of them."""
+    return "participant" if are_people(about) else f"{about.source} observer"
+
+
+def stamp(about: About) -> str:
     """The line at the foot of every figure. Empty for people who saw photographs."""
+    driven = f", driven by {about.simulation}" if about.simulation else ""
+    whose = {
+        "rehearsal": "REHEARSAL data, not from participants",
+        "simulated": f"SIMULATED observers{driven}",
+    }
     faces = {"rendered": "Rendered faces", "mixed": "Partly rendered faces"}
-    parts = ["" if are_people(results) else results.label, faces.get(faces_origin(results))]
-    return " · ".join(filter(None, parts))
+    return " · ".join(filter(None, [whose.get(about.source or ""), faces.get(about.faces_origin)]))
 
 
-def rate_name(results: Results) -> str:
+def title(about: About) -> str:
+    return about.title or about.name
+
+
+def rate_name(judgement: Judgement) -> str:
     """The proportion that models predict."""
-    outcome = results.experiment.task.outcome
+    outcome = judgement.outcome
     return "Proportion correct" if outcome == "correct" else f"Proportion “{outcome}”"
 
 
-def title(results: Results) -> str:
-    """The task's title, with the experiment's name where that says more."""
-    task = results.experiment.task
-    return task.title if results.name == task.settings.task else f"{task.title} ({results.name})"
+def beyond(judgement: Judgement) -> str:
+    """What follows "r²" where the right answer alone would explain much of the responses."""
+    return " beyond the right answer" if judgement.same_different else ""
 
 
-def in_natural_order(levels: Iterable[str]) -> list[str]:
-    """Each level once, with shifted-90 before shifted-180."""
-    return sorted(set(levels), key=lambda level: re.sub(r"\d+", lambda n: n[0].zfill(12), level))
+def levels(results: Results, factor: str) -> list[str]:
+    """In the experimenter's order, or else with shifted-90 before shifted-180."""
+    tables = (results.conditions, results.response_rates)
+    found = dict.fromkeys(level for t in tables for level in t["level"][t["factor"] == factor])
+    if factor in results.dataset.levels:
+        return list(found)
+    return sorted(found, key=lambda level: re.sub(r"\d+", lambda n: n[0].zfill(12), level))
+
+
+def varied_factors(results: Results) -> list[str]:
+    """The factors with several levels, but not too many to show. The right answer is not one."""
+    factors = (factor for factor in results.dataset.factors if factor != "answer")
+    return [factor for factor in factors if 1 < len(levels(results, factor)) <= MOST_LEVELS]
+
+
+def factors_of_interest(results: Results) -> list[str]:
+    """Those that get figures of their own: any that the paper lacks, or else the condition."""
+    varied, is_papers = varied_factors(results), bool(results.dataset.about.paper_task)
+    usual = ("condition", "checkerboard") if is_papers else ("condition",)
+    return [factor for factor in varied if factor not in usual] or ([] if is_papers else varied)
+
+
+def __getattr__(name: str) -> object:  # until the exports have moved
+    from facetrials.study import origin
+
+    if name == "FACES":
+        return origin.ORIGIN_NOTICES | {"photographs": ""}
+    if name == "common_origin":
+        return origin.common_origin
+    raise AttributeError(name)

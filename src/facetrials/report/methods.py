@@ -1,190 +1,144 @@
-"""A Methods section, from what the sessions recorded rather than from today's settings."""
+"""A Methods section: what is known of the data, and then how they were analysed."""
 
 from importlib.metadata import version
-from typing import Any
 
 import pandas as pd
 
-from facetrials.designs.experiment import make_task
-from facetrials.designs.task import Task
-from facetrials.report.labels import faces_origin, had_insight
 from facetrials.statistics.exclusions import MIN_ANSWERS_TO_JUDGE
 from facetrials.statistics.results import Results
-from facetrials.study.images import FACE_HEIGHT_PX, FACE_WIDTH_PX
-from facetrials.study.sessions import Session
-from facetrials.study.settings.models import PAPER_MODELS
-from facetrials.study.words import counted, listed, number, percent, phase_name, sentences
+from facetrials.study.words import counted, listed, number, percent, sentences
 
 
 def methods(results: Results) -> dict[str, str]:
     """Heading -> paragraph."""
-    by_protocol: dict[str, list[Session]] = {}
-    for session in results.selection.sessions:
-        by_protocol.setdefault(session.record.protocol, []).append(session)
-    paragraphs = {"Observers and stimuli": sentences(_observers(results), _stimuli(results))}
-    for protocol, sessions in by_protocol.items():
-        first = sessions[0]
-        task = make_task(first.record.settings, first.folder / "session.json")
-        heading = f"Procedure, protocol {protocol}" if len(by_protocol) > 1 else "Procedure"
-        procedure = _procedure(task, len(first.record.items))
-        paragraphs[heading] = sentences(procedure, _apparatus(sessions))
-    if not by_protocol:
-        experiment = results.experiment
-        paragraphs["Procedure, as now set"] = _procedure(experiment.task, len(experiment.items))
-    return paragraphs | {"Models": _models(results), "Analysis": _analysis(results)}
+    known = dict(results.dataset.about.methods)
+    paragraphs = {"Observers": sentences(_observers(results), known.pop("Observers", ""))} | known
+    if len(results.models) and "Models" not in known:
+        paragraphs["Models"] = f"We tested {listed(results.models['model'])}."
+    paragraphs |= {
+        "Exclusions": _exclusions(results),
+        "Analysis of performance": _performance(results),
+        "Analysis of the models": _models(results),
+        "Software": f"Analyses used facetrials {version('facetrials')}, with the seed "
+        f"{results.settings.seed}.",
+    }
+    return {heading: text for heading, text in paragraphs.items() if text}
 
 
 def _observers(results: Results) -> str:
-    selection, summary = results.selection, results.summary
-    count = len(selection.sessions)
+    about, excluded = results.dataset.about, results.summary.observers_excluded
+    count, people = len(results.observers), results.observers["participant"].nunique()
     if not count:
         return "No session has been run."
-    insight = ", and some knowledge of the right answer" if had_insight(results) else ""
+    followed = f"followed {about.simulation}" if about.simulation else "answered"
     took_part = {
-        "participant": f"{counted(count, 'participant')} took part",
         "rehearsal": f"No participant took part: the data are {counted(count, 'rehearsal')}",
-        "simulated": f"No person took part: {counted(count, 'simulated observer')} followed "
-        f"{selection.simulation}, with noise, lapses and misses{insight}",
-    }[str(selection.source)]
-    visit = f", in their session number {selection.visit}" if selection.visit > 1 else ""
-    were = "was" if summary.observers_excluded <= 1 else "were"
-    return f"{took_part}{visit}; {summary.observers_excluded or 'none'} {were} excluded."
-
-
-def _stimuli(results: Results) -> str:
-    experiment = results.experiment
-    items = experiment.items
-    people = pd.concat(experiment.identities(items[c]) for c in experiment.task.image_columns)
-    kind = {
-        "photographs": "photographs of {} people",
-        "rendered": "rendered faces of {} synthetic identities",
-        "mixed": "photographs and rendered faces of {} identities",
-    }[faces_origin(results)].format(people.nunique())
-    conditions = sorted(set(items["condition"]))
+        "simulated": f"No person took part: {counted(count, 'simulated observer')} {followed}",
+    }.get(
+        str(about.source),
+        f"{counted(people, 'participant')} took part" + f", in {count} sessions" * (count > people),
+    )
+    visit = f", in their session number {about.visit}" if about.visit > 1 else ""
     return (
-        f"Stimuli were aligned, histogram-equalised greyscale {kind}, {FACE_WIDTH_PX} × "
-        f"{FACE_HEIGHT_PX} pixels. The sample was in the "
-        f"{experiment.settings.design.sample_condition} condition, and the test in "
-        f"{listed(conditions, 'or')}."
+        f"{took_part}{visit}; {excluded or 'none'} {'was' if excluded <= 1 else 'were'} excluded."
     )
 
 
-def _procedure(task: Task[Any], items: int) -> str:
-    settings = task.settings
-    phases = [f"{phase_name(key)} ({ms:g}\u00a0ms)" for key, ms in settings.timing if ms]
-    keys = listed(key.upper() if len(key) == 1 else f"{key} arrow" for _, key in settings.keys)
-    counterbalanced = ", counterbalanced over observers" if settings.counterbalance_keys else ""
-    practice = f"After {counted(settings.practice_trials, 'practice trial')} with feedback, there"
-    repeats = f"repeated at the end, up to {counted(settings.max_repeats, 'time')}"
-    return sentences(
-        task.methods(),
-        f"Each trial consisted of {listed(phases)}.",
-        f"Responses were given with the {keys} keys{counterbalanced}, and were accepted from "
-        "test onset until the end of the next fixation.",
-        f"{practice if settings.practice_trials else 'There'} were {items} main trials without "
-        f"feedback, in blocks of {settings.trials_per_block}: the same items for everyone, in an "
-        "order of their own.",
-        f"Unanswered trials were {repeats if settings.max_repeats else 'left out'}.",
-    )
-
-
-def _apparatus(sessions: list[Session]) -> str:
-    records = [session.record for session in sessions]
-    if records[0].source == "simulated":
-        return "Sessions ran on a simulated clock, with no screen."
-    screens = dict.fromkeys(
-        f"a {r.rig['width_px']} × {r.rig['height_px']} screen at {r.rig['refresh_hz']:g} Hz, seen "
-        f"from {r.rig['distance_cm']:g} cm, where a face subtended "
-        f"{number(r.face_width_deg, 1)}° × {number(r.face_height_deg, 1)}°"
-        for r in records
-    )
-    used = {sitting.versions.get("psychopy-lib") for r in records for sitting in r.sittings}
-    psychopy = f"PsychoPy {listed(sorted(filter(None, used)))}".strip()
-    return (
-        f"Stimuli were shown with {psychopy} on {'; or on '.join(screens)}. "
-        "Durations were rounded to whole frames."
-    )
-
-
-def _models(results: Results) -> str:
-    experiment, names = results.experiment, list(results.models["model"])
-    settings, gabor = experiment.settings.models, experiment.settings.models.gabor
-    training = int((experiment.manifest["split"] == "training").sum())
-    ours = [name for name in names if name in PAPER_MODELS]
-    others = [name for name in names if name not in PAPER_MODELS]
-    spaces = {"pixel": "pixel intensities", "gabor": "log-Gabor filter outputs"}
-    metrics = {
-        "euclidean": "Euclidean distance",
-        "cosine": "angle",
-        "mahalanobis": "Mahalanobis distance",
-    }
-
-    def used(words: dict[str, str]) -> str:
-        return listed((text for key, text in words.items() if key in " ".join(ours)), "or")
-
-    return sentences(
-        ours
-        and f"Following Wilbraham et al. (2008), {counted(len(ours), 'model')} compared the images "
-        f"that observers saw, as {used(spaces)}, by {used(metrics)}.",
-        any("gabor" in name for name in ours)
-        and f"The filters had {gabor.orientations} orientations and {gabor.scales} scales, from a "
-        f"wavelength of {gabor.shortest_wavelength_px:g} pixels in steps of "
-        f"{gabor.spacing_octaves:g} octaves, with bandwidths of {gabor.bandwidth_octaves:g} "
-        f"octaves and {gabor.bandwidth_deg:g}°.",
-        any("pca" in name for name in ours)
-        and f"The PCA models used components {settings.first_component}–{settings.components} of "
-        f"{training} training images of other identities.",
-        others and f"{'We also' if ours else 'We'} tested {listed(others)}.",
-    )
-
-
-def _analysis(results: Results) -> str:
-    task, summary, models = results.experiment.task, results.summary, results.models
-    rules = task.settings.analysis
+def _exclusions(results: Results) -> str:
+    """Only the rules that these data could be held to."""
+    rules, dataset = results.settings, results.dataset
+    if results.observers.empty:
+        return ""
     sessions = [
-        rules.exclude_unfinished and "was unfinished",
+        rules.exclude_unfinished and "finished" in dataset.observers and "was unfinished",
         rules.exclude_at_chance
-        and f"was no better than chance on {MIN_ANSWERS_TO_JUDGE} or more answers",
+        and f"was both no better than chance on {MIN_ANSWERS_TO_JUDGE} or more answers and far "
+        "below the other observers (a modified z-score under −3.5)",
         rules.max_miss_share < 1 and f"missed more than {percent(rules.max_miss_share)} of trials",
         rules.exclude_participants and "was listed by the experimenter",
     ]
     trials = [
-        results.selection.source != "rehearsal"
+        dataset.about.source != "rehearsal"
+        and "dropped_frames" in dataset.trials
         and f"more than {counted(rules.max_dropped_frames, 'dropped frame')}",
-        rules.min_rt_ms and f"a response within {rules.min_rt_ms:g} ms",
+        rules.min_rt_ms
+        and "rt_ms" in dataset.trials
+        and f"a response within {rules.min_rt_ms:g} ms",
     ]
-    tested = models.dropna(subset="p")
-    jackknifed = list(tested["model"][tested["p_method"] == "jackknife"])
-    splits = "all" if summary.splits_exact else "a random sample of"
     return sentences(
         any(sessions) and f"A session was excluded if it {listed(filter(None, sessions), 'or')}.",
         any(trials) and f"A trial was excluded if it had {listed(filter(None, trials), 'or')}.",
-        f"A model's evidence on an item was {task.evidence_is}.",
-        task.threshold is None and "A model's accuracy was taken at its most accurate threshold.",
-        models["r2"].notna().any()
-        and f"Each item's count of “{task.outcome}” responses was regressed on a model's evidence "
-        "by binomial logistic regression, and r² is the squared correlation of the fitted and "
-        "observed proportions.",
+    )
+
+
+def _performance(results: Results) -> str:
+    summary, judgement, effects = results.summary, results.dataset.judgement, results.effects
+    d_prime = {
+        1: "d′ was z(hits) − z(false alarms).",
+        2: "d′ was z(hits) − z(false alarms), divided by √2 for the two alternatives.",
+    }.get(
+        1 if judgement.same_different else len(judgement.test_columns),
+        "d′ was that of an unbiased observer with the same accuracy and number of alternatives.",
+    )
+    splits = "all" if summary.splits_exact else "a random sample of"
+    return sentences(
+        pd.notna(summary.d_prime) and d_prime,
+        len(effects) > 0
+        and "Main effects and interactions were tested by analysis of variance over observers, "
+        "with the Greenhouse–Geisser correction"
+        + ", and by a quasi-F whose error spans the faces too" * bool(effects["p_faces"].count())
+        + ".",
+        results.condition_tests["p"].notna().any()
+        and "Levels were compared in pairs by t tests whose error spans both observers and "
+        "faces, with Holm's correction.",
+        len(results.roc) > 0
+        and "An ROC was formed from the confidence ratings, and its area averaged over observers.",
+        pd.notna(summary.ceiling)
+        and "The noise ceiling is 2r/(1 + r), where r is the mean correlation between two halves "
+        f"of the observers over {splits} {counted(summary.splits, 'split')}.",
+    )
+
+
+def _models(results: Results) -> str:
+    models, judgement, rules = results.models, results.dataset.judgement, results.settings
+    if models.empty:
+        return ""
+    tested, fitted = models.dropna(subset="p"), models["r2"].notna().any()
+    jackknifed = list(tested["model"][tested["p_method"] == "jackknife"])
+    which = (
+        f"For {listed(jackknifed)}, it"
+        if len(jackknifed) < len(tested)
+        else "Prediction within the design's cells"
+    )
+    measures = {"rt_correct_ms": "log RT", "confidence": "confidence"}
+    rated = [measures[measure] for measure in results.evidence_fits["measure"].unique()]
+    return sentences(
+        f"A model's evidence on an item was {judgement.evidence_is}.",
+        judgement.threshold is None and "Its accuracy was taken at its most accurate threshold.",
+        fitted
+        and f"Each item's count of “{judgement.outcome}” responses was regressed on a model's "
+        "evidence by binomial logistic regression, and r² is the squared correlation of the fitted "
+        "and observed proportions.",
+        fitted
+        and judgement.same_different
+        and "Models were ranked by r² beyond the right answer, from a fit with an intercept for "
+        "each answer, and against a ceiling of the same kind.",
         models["r2_low"].notna().any()
         and f"Intervals and comparisons come from {rules.bootstraps:,} bootstrap samples of face "
         "identities.",
+        models["p_behind"].notna().any()
+        and "A model that was not reliably behind the best is tied.",
         len(tested) > len(jackknifed)
-        and f"Prediction within the design's cells was tested against "
+        and "Prediction within the design's cells was tested against "
         f"{number(models['relabellings'].max(), 0)} relabellings of the identities in the "
         "distance table.",
-        jackknifed and f"For {listed(jackknifed)}, the test was a jackknife over identities.",
+        jackknifed and f"{which} was tested by a jackknife over identities.",
         len(tested) > 0
-        and "A model also had to pass the t test of its r² over items: the larger p is reported.",
+        and "A model also had to pass the t test of its fit over items: the larger p is reported.",
         len(tested) > 1 and "P-values were corrected for the number of models by Holm's method.",
-        results.condition_tests["p"].notna().any()
-        and "Conditions were compared in pairs by t tests whose error spans both observers and "
-        "identities, with Holm's correction.",
         models["kappa"].notna().any()
         and "Error consistency is Cohen's κ between a model's errors and each observer's.",
+        rated and f"Items' mean {listed(rated)} on right answers was correlated with the evidence.",
         results.best_windows["r2"].notna().any()
         and "The fit was repeated for every run of consecutive principal components.",
-        pd.notna(summary.ceiling)
-        and "The noise ceiling is 2r/(1 + r), where r² is the mean split-half consistency over "
-        f"{splits} {counted(summary.splits, 'split')} of the observers.",
-        f"Analyses used facetrials {version('facetrials')}, with the seed {rules.seed}.",
     )

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,38 +10,66 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from facetrials.report import labels
-from facetrials.report.codebook import codebook
-from facetrials.report.figures.performance import rates_factor
+from facetrials.report import labels, performance
+from facetrials.report.chapter import Chapter
 from facetrials.report.figures.save import save_figures
-from facetrials.report.finding import conditions_sentence, finding, learning_sentence
+from facetrials.report.finding import finding
 from facetrials.report.methods import methods
 from facetrials.report.published import CITATION, PUBLISHED
-from facetrials.report.tidy import tidy_trials
+from facetrials.report.result_files import write_tables
 from facetrials.statistics.results import Results
 from facetrials.statistics.verdict import ALPHA, featured_model, ranked_models
 from facetrials.study import words
+from facetrials.study.errors import StudyError
 from facetrials.study.files import write_text
+from facetrials.study.origin import ORIGIN_NOTICES
 from facetrials.study.settings.models import PAPER_MODELS
-from facetrials.study.tables import write_table
 
-PICTURED_ITEMS = 6
-MOST_LOG_ROWS = 20
+MOST_LOG_ROWS, MOST_EFFECTS = 20, 31  # rows of a table on the page
 
 
-def write_report(results: Sequence[Results], folder: Path, photographs: bool = True) -> Path:
-    """Write `report.html`, and in each experiment's folder its figures, trials and codebook.
+def write_report(
+    results: Results | Iterable[Results],
+    folder: str | Path,
+    pictures: Mapping[str, str | Path] | None = None,
+) -> Path:
+    """Write `report.html`, and for each experiment a folder of its tables and figures.
 
-    Without `photographs` the page shows no face, so it can be shared where the faces cannot.
+    Parameters
+    ----------
+    results
+        Of one experiment or several. Each one's folder takes its `name`.
+    folder
+        Where to write. Files of the same names are replaced, and others are left alone.
+    pictures
+        Image id -> its file, to show the items on which observers and the best model disagree
+        most. Without it the page shows no face. It never gives an image's id.
+
+    Returns
+    -------
+    pathlib.Path
+        The report.
     """
-    parts = []
-    for each in results:
-        write_table(folder / each.name / "trials.csv", tidy_trials(each))
-        write_table(folder / each.name / "codebook.csv", codebook(each, folder / each.name))
-        figures = save_figures(each, folder / each.name / "figures")
-        parts.append(_experiment(each, photographs) | {"figures": figures})
-    page = _environment().get_template("report.html")
-    html = page.render(parts=parts, citation=CITATION, version=version("facetrials"))
+    every = [results] if isinstance(results, Results) else list(results)
+    names = [each.name for each in every]
+    if not names or len({name.casefold() for name in names}) < len(names):
+        raise StudyError("A report needs results, each with a name of its own: set About(name=…).")
+    if unfit := [name for name in names if not re.fullmatch(r'[^\\/:*?"<>|.][^\\/:*?"<>|]*', name)]:
+        raise StudyError(f"{unfit[0]!r} cannot be the name of a folder. Change About(name=…).")
+    files = {image: Path(file) for image, file in (pictures or {}).items()}
+    return write_chapters((Chapter(each, files.get) for each in every), Path(folder))
+
+
+def write_chapters(chapters: Iterable[Chapter], folder: Path) -> Path:
+    parts = {}
+    for chapter in chapters:
+        name, shareable = chapter.results.name, chapter.shareable()
+        write_tables(chapter.results, folder / name)
+        parts[name] = _context(shareable) | {
+            "disagreements": chapter.disagreements(shareable),
+            "figures": save_figures(shareable, folder / name / "figures"),
+        }
+    html = _environment().get_template("report.html").render(parts=[*map(parts.get, sorted(parts))])
     path = folder / "report.html"
     write_text(path, re.sub(r"\n\s+", "\n", html).lstrip())
     return path
@@ -56,77 +84,34 @@ def _environment() -> Environment:
     formats = ("number", "percent", "p_value", "counted", "listed", "phase_name")
     environment.filters |= {name: getattr(words, name) for name in formats}
     environment.filters["png"] = lambda data: f"data:image/png;base64,{b64encode(data).decode()}"
-    environment.tests["known"] = pd.notna
-    environment.globals |= {"most_log_rows": MOST_LOG_ROWS, "alpha": ALPHA}
+    environment.tests |= {"known": pd.notna, "startswith": str.startswith}
+    environment.globals |= {"most_effects": MOST_EFFECTS}
+    environment.globals |= {"most_log_rows": MOST_LOG_ROWS, "alpha": ALPHA, "citation": CITATION}
+    environment.globals |= {"version": version("facetrials"), "measures": labels.MEASURES}
     return environment
 
 
-def _experiment(results: Results, photographs: bool) -> dict[str, Any]:
+def _context(results: Results) -> dict[str, Any]:
     """All that the templates say of one experiment."""
-    task, origin = results.experiment.task, labels.faces_origin(results)
-    models = ranked_models(results)
-    sittings = [s for session in results.selection.sessions for s in session.record.sittings]
+    dataset, about, models = results.dataset, results.dataset.about, ranked_models(results)
     return {
         "results": results,
-        "task": task,
-        "title": labels.title(results),
-        "who": labels.responders(results),
-        "are_people": labels.are_people(results),
-        "stamp": labels.stamp(results),
-        "origin": origin,
-        "faces_notice": labels.FACES[origin],
+        "about": about,
+        "title": labels.title(about),
+        "who": labels.responders(about),
+        "are_people": labels.are_people(about),
+        "stamp": labels.stamp(about),
+        "beyond": labels.beyond(dataset.judgement),
+        "faces_notice": ORIGIN_NOTICES.get(about.faces_origin, ""),
         "finding": finding(results),
         "models": models,
-        "fitted": results.models["r2"].notna().any(),
-        "has_paper_models": results.models["model"].isin(PAPER_MODELS).any(),
-        "featured": featured_model(results),
-        "behind_best": _behind_best(results),
-        "disagreements": _disagreements(results, photographs),
-        "conditions": conditions_sentence(results),
-        "learning": learning_sentence(results),
-        "accuracy_by_level": _accuracy_by_level(results),
-        "rates_factor": rates_factor(results),
-        "pacing": sorted({sitting.pacing for sitting in sittings}),
-        "refresh_hz": [sitting.refresh_hz for sitting in sittings],
-        "published": PUBLISHED.get(task.settings.task),
+        "fitted": models["r2_beyond"].notna().any(),
+        "has_paper_models": models["model"].isin(PAPER_MODELS).any(),
+        "featured": featured_model(results) if len(models) else None,
+        "conditions": performance.conditions_sentence(results),
+        "learning": performance.learning_sentence(results),
+        "effects": performance.effects_sentence(results),
+        "by_level": {f: performance.by_level(results, f) for f in labels.varied_factors(results)},
+        "published": PUBLISHED.get(about.paper_task or ""),
         "methods": methods(results),
     }
-
-
-def _behind_best(results: Results) -> dict[str, Any]:
-    """Each model's comparison with the best, unless its r² is higher with the wrong slope."""
-    pairs = results.comparisons
-    pairs = pairs[pairs["model_a"] == results.summary.best_model]
-    return {pair.model_b: pair for pair in pairs.itertuples()}
-
-
-def _disagreements(results: Results, photographs: bool) -> list[dict[str, Any]]:
-    experiment, ranked = results.experiment, results.disagreements
-    rows = ranked[(ranked["model"] == featured_model(results)) & (ranked["difference"].abs() > 0)]
-    items = rows.head(PICTURED_ITEMS).to_dict("records")
-    for item in items:
-        item["levels"] = [item[factor] for factor in experiment.task.factors]
-        item["pictures"] = {
-            role: experiment.study.image_file(item[role]).read_bytes() if photographs else None
-            for role in experiment.task.image_columns
-        }
-    return items
-
-
-def _accuracy_by_level(results: Results) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:
-    """For each factor but the answer: people's scores by level, and accuracy by model × level."""
-    rates, people = results.response_rates, results.conditions
-    models, tables = list(ranked_models(results)["model"]), {}
-    for factor in results.experiment.task.factors:
-        if factor != "answer":
-            cells = rates[(rates["factor"] == factor) & rates["responder"].isin(models)]
-            cells = cells.assign(right=cells["accuracy"] * cells["items"])
-            sums = cells.groupby(["responder", "level"])[["right", "items"]].sum()
-            table = (
-                (sums["right"] / sums["items"])
-                .unstack()
-                .loc[models, labels.in_natural_order(cells["level"])]
-            )
-            own = people[people["factor"] == factor].set_index("level")
-            tables[factor] = own.reindex(table.columns), table
-    return tables

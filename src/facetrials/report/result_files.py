@@ -10,34 +10,40 @@ from typing import Any
 
 import pandas as pd
 
+from facetrials.report.codebook import codebook
+from facetrials.report.tidy import tidy_trials
 from facetrials.statistics.columns import COLUMNS
 from facetrials.statistics.paper_tables import TABLE_NUMBERS
 from facetrials.statistics.results import Results
 from facetrials.study.files import replacing_folder, write_json
 from facetrials.study.layout import Study
+from facetrials.study.settings.models import PAPER_MODELS
 from facetrials.study.tables import write_table
 
 _RECORD = "written.json"  # the files that `analyze` wrote, and each experiment's options
 
 
-def write_results(results: Results, folder: Path) -> None:
-    """An experiment's tables. Each says in `source` whose data it holds."""
-    numbers = TABLE_NUMBERS.get(results.experiment.settings.task)
-    accuracy, r2 = (f"table-{number}" for number in numbers) if numbers else ("table", "table")
-    selection = results.selection
+def write_tables(results: Results, folder: Path) -> None:
+    """An experiment's tables and their codebook. Each says in `source` whose data it holds."""
+    about = results.dataset.about
     chosen = {
-        "protocol": " ".join(selection.protocols),
-        "visit": selection.visit,
-        "simulation": selection.simulation,
+        "tied_models": " | ".join(results.summary.tied_models),
+        "protocol": " ".join(about.protocols),
+        "visit": about.visit,
+        "simulation": about.simulation,
     }
-    tables = {name: getattr(results, name) for name in COLUMNS} | {
-        f"{accuracy}-accuracy": results.accuracy_table,
-        f"{r2}-r2": results.r2_table,
+    tables = {"trials": tidy_trials(results)} | {name: getattr(results, name) for name in COLUMNS}
+    tables |= {
         "summary": pd.DataFrame([asdict(results.summary) | chosen]).astype({"splits_exact": int}),
         "notes": pd.DataFrame({"note": [*results.not_computed.values(), *results.notes]}),
     }
-    for name, table in tables.items():
-        write_table(folder / f"{name}.csv", table.assign(source=selection.source))
+    if results.models["model"].isin(PAPER_MODELS).any():
+        numbers = TABLE_NUMBERS.get(about.paper_task or "")
+        accuracy, r2 = (f"table-{n}" for n in numbers) if numbers else ("table", "table")
+        tables |= {f"{accuracy}-accuracy": results.accuracy_table, f"{r2}-r2": results.r2_table}
+    tables = {name: table.assign(source=about.source) for name, table in tables.items()}
+    for name, table in (tables | {"codebook": codebook(results, tables)}).items():
+        write_table(folder / f"{name}.csv", table)
 
 
 def earlier_options(study: Study) -> dict[str, dict[str, Any]]:

@@ -1,27 +1,44 @@
-"""The analyst's table: each trial joined to every model's evidence."""
+"""The analyst's table: each trial joined to its item, its observer and every model's evidence."""
+
+from typing import Any
 
 import pandas as pd
 
-from facetrials.report.codebook import EVIDENCE, tidy_meanings
-from facetrials.report.labels import faces_origin
+from facetrials.report.codebook import EVIDENCE, tidy_meanings, traits
 from facetrials.statistics.results import Results
 
 
 def tidy_trials(results: Results) -> pd.DataFrame:
-    """One row for each showing of a main item, with `evidence_<model>` for every model."""
-    experiment, task = results.experiment, results.experiment.task
+    """One row for each showing of a main item, with `evidence_<model>` for every model.
+
+    Parameters
+    ----------
+    results
+        One experiment's, as `analyze` returns them.
+
+    Returns
+    -------
+    pandas.DataFrame
+        What `analyze` writes as `trials.csv`. `codebook.csv` beside it explains each column.
+    """
+    dataset, judgement = results.dataset, results.dataset.judgement
     trials = results.trials[results.trials["practice"] == 0]
     # Only described columns, so that notes typed into a trials file go no further.
-    described = list(tidy_meanings(task))
-    in_order = dict.fromkeys([*(name for name in trials if name in described), *described])
-    trials = trials.reindex(columns=list(in_order))
+    trials = trials[trials.columns.intersection(list(tidy_meanings(dataset)))]
+    items = dataset.items.set_index("item")
+    observers = dataset.observers.set_index("session")[traits(dataset)]
+    for key, table in {"item": items, "session": observers}.items():
+        trials = trials.join(table[table.columns.difference(trials.columns, sort=False)], on=key)
 
-    items = experiment.items.set_index("item")
-    truth = pd.Series(task.target_is_correct(experiment.items), items.index, dtype=int)
-    trials = trials.assign(
-        faces_origin=faces_origin(results),
-        identity=trials["item"].map(experiment.identities(items["sample"])),
-        target=(trials["correct"] == trials["item"].map(truth)).astype("Int64"),
-        analysed=(trials["correct"].notna() & (trials["excluded"] == "")).astype(int),
-    )
-    return trials.join(results.evidence.add_prefix(EVIDENCE), on="item").reset_index(drop=True)
+    about = dataset.about
+    derived: dict[str, Any] = {"source": about.source, "faces_origin": about.faces_origin}
+    if "sample" in items:
+        faces = dataset.images.set_index("image")
+        for name, column in {"identity": "identity", "face_group": "group"}.items():
+            if name not in trials and (faces[column] != "").any():
+                derived[name] = trials["item"].map(items["sample"].map(faces[column]))
+    truth = pd.Series(judgement.target_is_correct(dataset.items), items.index, dtype=int)
+    derived["target"] = (trials["correct"] == trials["item"].map(truth)).astype("Int64")
+    derived["analysed"] = (trials["correct"].notna() & (trials["excluded"] == "")).astype(int)
+    evidence = results.evidence.add_prefix(EVIDENCE)
+    return trials.assign(**derived).join(evidence, on="item").reset_index(drop=True)

@@ -1,24 +1,25 @@
 """Accuracy and response rates: the paper's Figures 3, 6 and 7, and learning."""
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Transform
 
+from facetrials.judgement import DIFFERENT, SAME
 from facetrials.report import labels
-from facetrials.report.figures.fits import row_sheet
+from facetrials.report.figures.fits import row_plot
 from facetrials.report.figures.grid import HALVES, Grid
 from facetrials.report.figures.sheet import (
     BLUE,
+    CHANCE_LINE,
     INK,
     ORANGE,
     QUARTERS,
+    SLANTED,
     Margins,
-    Sheet,
+    Plot,
     shortened,
     styled,
 )
@@ -30,59 +31,72 @@ _BARS = (ORANGE, BLUE)  # light and dark, so they differ in grey too
 _NO_HEIGHT = 0.012  # a sliver, so that a rate of 0 does not look like a missing one
 
 
-def accuracy_by_condition(results: Results) -> Sheet:
+def accuracy_by_observer(results: Results) -> Plot:
+    everyone = results.observers.dropna(subset="accuracy").sort_values("accuracy")
+    plot = _accuracy_plot(results, "each observer", everyone["accuracy"].min())
+    rank, kept = np.arange(len(everyone)) + 1, (everyone["excluded"] == "").to_numpy()
+    for chosen, fill in ((kept, BLUE), (~kept, "white")):
+        y = everyone["accuracy"][chosen]
+        plot.axes.plot(rank[chosen], y, "o", ms=3.5, mew=0.7, mec=BLUE, mfc=fill, clip_on=False)
+    plot.axes.set(xlim=(0, len(everyone) + 1), xlabel="Observers, from the least accurate")
+    return plot
+
+
+def accuracy_by_condition(results: Results) -> Plot:
     """The paper's Figure 3."""
-    factor = results.experiment.task.factors[0]
-    levels = results.conditions[results.conditions["factor"] == factor]
-    levels = levels.set_index("level").loc[labels.in_natural_order(levels["level"])]
-    sheet, axes = row_sheet(results, f"accuracy by {factor}", list(levels.index), 0.05)
-    rows = np.arange(len(levels))
+    levels = results.conditions[results.conditions["factor"] == "condition"]
+    levels = levels.set_index("level").reindex(labels.levels(results, "condition"))
+    plot = row_plot(results, "accuracy by condition", list(levels.index), 0.05)
+    axes, rows = plot.axes, np.arange(len(levels))
     axes.barh(rows, levels["accuracy"], 0.62, color=BLUE, alpha=0.75)
     axes.hlines(rows, levels["accuracy_low"], levels["accuracy_high"], INK, lw=1.1)
-    axes.axvline(0.5, color=INK, lw=0.8, ls="--")
+    axes.axvline(results.dataset.chance, **CHANCE_LINE)
     axes.set_xlabel("Proportion correct")
-    return sheet
+    return plot
 
 
-def accuracy_by_block(results: Results) -> Sheet:
+def accuracy_by_block(results: Results) -> Plot:
     blocks = results.blocks
-    sheet = Sheet(results, "accuracy by block", (4.4, 1.69), Margins(0.6, 0.2, 0.05, 0.44))
-    axes = sheet.axes
-    number = blocks["block"].to_numpy(float)
+    lowest = blocks[["accuracy", "accuracy_low"]].min(axis=None)
+    plot = _accuracy_plot(results, "accuracy by block", lowest)
+    axes, number = plot.axes, blocks["block"].to_numpy(float)
     axes.vlines(number, blocks["accuracy_low"], blocks["accuracy_high"], BLUE, lw=1.1)
     axes.plot(number, blocks["accuracy"], "o-", color=BLUE, ms=4, lw=1, clip_on=False)
-    axes.axhline(0.5, color=INK, lw=0.8, ls="--")
+    axes.set(xlim=(number.min() - 0.5, number.max() + 0.5), xlabel="Block")
+    return plot
+
+
+def _accuracy_plot(results: Results, title: str, lowest: float) -> Plot:
+    """Proportion correct against whole numbers, from just under chance or the lowest value."""
+    chance = results.dataset.chance
+    plot = Plot(results.dataset.about, title, (4.4, 1.69), Margins(0.6, 0.2, 0.05, 0.44))
+    axes = plot.axes
+    axes.axhline(chance, **CHANCE_LINE)
     axes.set_yticks(*QUARTERS)
-    lowest = blocks[["accuracy", "accuracy_low"]].min(axis=None)
-    axes.set(ylim=(0.4 if lowest > 0.42 else 0, 1), xlabel="Block")
-    axes.set(xlim=(number.min() - 0.5, number.max() + 0.5), ylabel="Proportion correct")
+    bottom = 0 if np.isnan(chance) else max(min(chance, lowest) - 0.1, 0)
+    axes.set(ylim=(bottom, 1), ylabel="Proportion correct")
     axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
     axes.grid(axis="y")
-    return sheet
+    return plot
 
 
 def rates_factor(results: Results) -> str | None:
     """The factor that Figures 6 and 7 run along. None unless items have answers of their own."""
-    factors = results.experiment.task.factors
-    others = [factor for factor in factors if factor != "answer"]
-    return others[-1] if others and "answer" in factors else None
-
-
-def _rates(results: Results, responder: str) -> pd.DataFrame:
-    rates = results.response_rates
-    chosen = (rates["responder"] == responder) & (rates["factor"] == rates_factor(results))
-    return rates[chosen & (rates["answer"] != "all")]
+    dataset = results.dataset
+    others = [factor for factor in dataset.item_factors if factor != "answer"]
+    return others[-1] if others and dataset.judgement.same_different else None
 
 
 def _levels(results: Results) -> list[str]:
-    return labels.in_natural_order(results.experiment.items[rates_factor(results)])
+    return labels.levels(results, str(rates_factor(results)))
 
 
-def _draw_rates(axes: Axes, transform: Transform, results: Results, responder: str) -> list[Patch]:
+def _draw_rates(axes: Axes, results: Results, responder: str) -> list[Patch]:
     """A bar for each level, at 0, 1, 2…, and answer. Gives the legend's entries."""
-    levels, rates, entries = _levels(results), _rates(results, responder), []
-    answers = results.experiment.task.responses
-    for answer, shift, colour in zip(answers, (-0.19, 0.19), _BARS, strict=True):
+    levels, rates, entries = _levels(results), results.response_rates, []
+    rates = rates[(rates["responder"] == responder) & (rates["factor"] == rates_factor(results))]
+    axes.set(xlim=(-0.55, len(levels) - 0.45), ylim=(0, 1))
+    for answer, shift, colour in zip((SAME, DIFFERENT), (-0.19, 0.19), _BARS, strict=True):
         cells = rates[rates["answer"] == answer].set_index("level").reindex(levels)
         x, rate = np.arange(len(levels)) + shift, cells["rate"].to_numpy()
         bars = [
@@ -90,39 +104,42 @@ def _draw_rates(axes: Axes, transform: Transform, results: Results, responder: s
             for at, top in zip(x, np.fmax(rate, _NO_HEIGHT), strict=True)
         ]
         shown = [bar for bar, known in zip(bars, np.isfinite(rate), strict=True) if known]
-        axes.add_collection(PolyCollection(shown, fc=colour, transform=transform), autolim=False)
+        axes.add_collection(PolyCollection(shown, fc=colour), autolim=False)
         if cells["rate_low"].notna().any():
-            axes.vlines(x, cells["rate_low"], cells["rate_high"], INK, lw=1.1, transform=transform)
+            axes.vlines(x, cells["rate_low"], cells["rate_high"], INK, lw=1.1)
         entries.append(Patch(label=f"“{answer}” trials", fc=colour))
     return entries
 
 
-def response_rates(results: Results, responder: str = "people") -> Sheet:
+def _axis_names(results: Results) -> tuple[str, str]:
+    return str(rates_factor(results)).capitalize(), labels.rate_name(results.dataset.judgement)
+
+
+def response_rates(results: Results, responder: str = "people") -> Plot:
     """The paper's Figure 6, or for a model its Figure 7."""
-    who = labels.responders(results) if responder == "people" else shortened(responder)
-    sheet = Sheet(results, who, (4.4, 2.45), Margins(0.6, 0.2, 0.26, 0.44))
-    axes, levels = sheet.axes, _levels(results)
-    axes.set(xlim=(-0.55, len(levels) - 0.45), ylim=(0, 1))
-    sheet.legend(_draw_rates(axes, axes.transData, results, responder))
+    about = results.dataset.about
+    who = labels.responders(about) if responder == "people" else shortened(responder)
+    plot = Plot(about, who, (4.4, 2.45), Margins(0.6, 0.2, 0.26, 0.44))
+    axes, levels, (x_name, y_name) = plot.axes, _levels(results), _axis_names(results)
+    plot.legend(_draw_rates(axes, results, responder))
     axes.tick_params(axis="x", length=0)
     axes.set_xticks(range(len(levels)), [shortened(v, 3.4 / len(levels)) for v in levels])
     axes.set_yticks(*QUARTERS)
-    axes.set(xlabel=str(rates_factor(results)).capitalize(), ylabel=labels.rate_name(results))
+    axes.set(xlabel=x_name, ylabel=y_name)
     axes.grid(axis="y")
-    return sheet
+    return plot
 
 
-def every_models_rates(results: Results) -> Sheet:
+def every_models_rates(results: Results) -> Grid:
     """Figure 7 for each model."""
-    models, levels = list(ranked_models(results)["model"]), _levels(results)
-    names = (str(rates_factor(results)).capitalize(), labels.rate_name(results))
-    margins = Margins(0.28, 0.12, 0.3, 0.55)
-    grid = Grid(results, "every model's responses", models, names, margins, has_legend=True)
-    limits = ((-0.55, len(levels) - 0.45), (0, 1))
-    ticks = {float(at): shortened(level, 0.8) for at, level in enumerate(levels)}
-    for place, model in enumerate(models):
-        panel = grid.panel(place, limits, (ticks, HALVES), slanted=True)
-        entries = _draw_rates(grid.axes, panel, results, model)
+    models, about = list(ranked_models(results)["model"]), results.dataset.about
+    margins, title = Margins(0.28, 0.12, 0.3, 0.58), "every model's responses"
+    grid = Grid(about, title, models, _axis_names(results), margins, has_legend=True)
+    levels = [shortened(level, 0.8) for level in _levels(results)]
+    for axes, model in zip(grid.panels, models, strict=True):
+        entries = _draw_rates(axes, results, model)
+        axes.set_xticks(range(len(levels)), levels, size=7.5, **SLANTED)
+        axes.set_yticks(*HALVES)
     grid.legend(entries)
     return grid
 
@@ -130,11 +147,21 @@ def every_models_rates(results: Results) -> Sheet:
 def response_figure(results: Results, model: str = "people") -> Figure:
     """The paper's Figure 7 for any model of the results, or by default its Figure 6.
 
-    Save it with `.savefig("name.pdf")`.
+    Parameters
+    ----------
+    results
+        Of a same–different experiment.
+    model
+        A model's name, or `people`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Save it with `.savefig("name.pdf")`.
     """
     if rates_factor(results) is None:
         raise StudyError(
-            f"{results.name} has no such figure: its items have no answers of their own."
+            f"{results.name} has no such figure: it needs a same–different task with a factor."
         )
     known = list(dict.fromkeys(results.response_rates["responder"]))
     if model not in known:

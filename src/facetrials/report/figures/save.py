@@ -4,32 +4,45 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from facetrials.report.figures import fits, performance
+from facetrials.report import labels
+from facetrials.report.figures import factors, fits, performance
 from facetrials.report.figures.sheet import Drawn, Sheet, styled
 from facetrials.statistics.results import Results
 from facetrials.statistics.verdict import featured_model
 from facetrials.study.progress import track
 
 
-def _figures(results: Results) -> dict[str, Callable[[Results], Sheet]]:
-    fitted, answered = results.models["r2"].notna().any(), results.summary.trials > 0
-    has_rates = performance.rates_factor(results) is not None
-    featured = partial(performance.response_rates, responder=featured_model(results))
-    possible: dict[str, tuple[Callable[[Results], Sheet], bool]] = {
-        "models": (fits.models_against_ceiling if fitted else fits.model_accuracies, True),
+def _best_models_rates(results: Results) -> Sheet:
+    return performance.response_rates(results, featured_model(results))
+
+
+def figures_of(results: Results) -> dict[str, Callable[[Results], Sheet]]:
+    """Name -> how to draw it, for each figure that applies to these results."""
+    paper_task, answered = results.dataset.about.paper_task, results.summary.trials > 0
+    has_models, fitted = len(results.models) > 0, results.models["r2_beyond"].notna().any()
+    has_rates = bool(paper_task) and performance.rates_factor(results) is not None
+    possible: dict[str, tuple[Callable[[Results], Sheet], object]] = {
         "items": (fits.item_fits, fitted),
-        "conditions": (performance.accuracy_by_condition, answered),
-        "blocks": (performance.accuracy_by_block, answered),
-        "responses-observers": (performance.response_rates, has_rates and answered),
-        "responses-best-model": (featured, has_rates),
-        "responses-models": (performance.every_models_rates, has_rates),
+        "responses-models": (performance.every_models_rates, has_rates and has_models),
         "windows": (fits.component_windows, results.best_windows["r2"].notna().any()),
+        "effects": (factors.cell_means, factors.plotted_effect(results)),
+        "models": (fits.models_against_ceiling if fitted else fits.model_accuracies, has_models),
+        "observers": (performance.accuracy_by_observer, answered and not paper_task),
+        "conditions": (performance.accuracy_by_condition, answered and paper_task),
+        "blocks": (performance.accuracy_by_block, len(results.blocks) > (0 if paper_task else 1)),
+        "responses-observers": (performance.response_rates, has_rates and answered),
+        "responses-best-model": (_best_models_rates, has_rates and has_models),
+        "roc": (factors.confidence_roc, len(results.roc)),
     }
+    for number, factor in enumerate(labels.factors_of_interest(results), 1):
+        is_known = (results.model_effects["factor"] == factor).any()
+        draw = partial(factors.model_effects, factor=factor)
+        possible[f"model-effects-{number}"] = draw, is_known and answered
     return {name: draw for name, (draw, wanted) in possible.items() if wanted}
 
 
 def save_figures(results: Results, folder: Path) -> dict[str, Drawn]:
     """Write each figure that the data allow as `<name>.pdf` and `<name>.png`."""
-    figures = track(_figures(results).items(), f"Drawing {results.name}")
+    figures = track(figures_of(results).items(), f"Drawing {results.name}")
     with styled():
         return {name: draw(results).save(folder / name) for name, draw in figures}

@@ -14,22 +14,26 @@ from typing import Any, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 from PIL import Image
 
+from facetrials.dataset import About
 from facetrials.report import labels
-from facetrials.statistics.results import Results
 
 # Okabe and Ito's palette, which suits every common colour blindness. Shape or fill always
 # repeats what colour says, for printing in grey.
 BLUE, ORANGE, VERMILION = "#0072b2", "#e69f00", "#d55e00"
 INK, GREY, FAINT = "#1c2430", "#66707d", "#e3e6ea"
+SERIES = tuple(zip((BLUE, VERMILION, "#009e73", "#cc79a7", ORANGE, INK), "os^Dvp", strict=True))
 
 DPI = 200
 QUARTERS = ([0, 0.25, 0.5, 0.75, 1], ["0", ".25", ".50", ".75", "1"])  # ticks and their labels
+CHANCE_LINE: dict[str, Any] = {"color": INK, "lw": 0.8, "ls": "--"}
+SLANTED: dict[str, Any] = {"ha": "right", "rotation": 35, "rotation_mode": "anchor"}
 HEAD_IN, _FOOT_IN = 0.34, 0.22
 # Matplotlib's own, and then each system's for the East Asian scripts that it lacks.
 _FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
@@ -44,6 +48,11 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "axes.titlesize": "medium",
+    "axes.titley": 1,  # or Matplotlib measures the ticks to place it
+    "figure.labelsize": "medium",
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
     "grid.color": FAINT,
     "grid.linewidth": 0.6,
     "xtick.color": GREY,
@@ -54,6 +63,7 @@ _STYLE: dict[Any, Any] = {
     "ytick.major.size": 2.5,
     "legend.frameon": False,
     "legend.fontsize": 7.5,
+    "legend.title_fontsize": 8,
     "legend.handletextpad": 0.4,
     "legend.columnspacing": 1.2,
     "legend.borderaxespad": 0,
@@ -107,38 +117,46 @@ class Drawn:
 
 
 class Sheet:
-    """One set of axes, `margins` inside a body of `size_in`, under a title and over a stamp."""
+    """A body of `size_in`, under a title and over a stamp. Places are inches from the top left."""
 
-    def __init__(
-        self, results: Results, title: str, size_in: tuple[float, float], margins: Margins
-    ) -> None:
-        self.title, stamp = f"{labels.title(results)}: {title}", labels.stamp(results)
-        foot_in = _FOOT_IN if stamp else 0
-        self.width_in, self.height_in = size_in[0], HEAD_IN + size_in[1] + foot_in
+    def __init__(self, about: About, title: str, size_in: tuple[float, float]) -> None:
+        self.title, stamp = f"{labels.title(about)}: {title}", labels.stamp(about)
+        self.width_in, self.height_in = size_in[0], HEAD_IN + size_in[1] + _FOOT_IN * bool(stamp)
         self.figure = Figure((self.width_in, self.height_in), dpi=DPI)
-        self._write(self.title, self.height_in - 0.2, 9.5, weight="bold")
+        self._write(self.title, 0.2, 9.5, weight="bold")
         if stamp:
-            self._write(stamp, 0.07, 7, color="#9a4300")
+            self._write(stamp, self.height_in - 0.07, 7, color="#9a4300")
+
+    def fraction(self, x_in: float, y_in: float) -> tuple[float, float]:
+        return x_in / self.width_in, 1 - y_in / self.height_in
+
+    def add_axes(
+        self, corner: tuple[float, float], size_in: tuple[float, float], margins: Margins
+    ) -> Axes:
         width = size_in[0] - margins.left - margins.right
         height = size_in[1] - margins.top - margins.bottom
-        box = np.array([margins.left, foot_in + margins.bottom, width, height])
-        self.axes = axes = self.figure.add_axes(tuple(box / ([self.width_in, self.height_in] * 2)))
+        left, bottom = self.fraction(corner[0] + margins.left, corner[1] + margins.top + height)
+        axes = self.figure.add_axes((left, bottom, width / self.width_in, height / self.height_in))
         # Fixed places, or Matplotlib measures every tick label again to find them.
         axes.xaxis.set_label_coords(0.5, -(margins.bottom - 0.2) / height)
         axes.yaxis.set_label_coords(-(margins.left - 0.19) / width, 0.5)
-        axes.set_title("", y=1)
+        return axes
 
     def _write(self, text: str, y_in: float, size: float, **style: Any) -> None:
         fitting = (self.width_in - 0.2) / width_in(text, 1, style.get("weight", "normal"))
-        x, y = 0.06 / self.width_in, y_in / self.height_in
-        self.figure.text(x, y, text, size=min(size, fitting), **style)
+        self.figure.text(*self.fraction(0.06, y_in), text, size=min(size, fitting), **style)
 
-    def legend(self, handles: Sequence[Artist]) -> None:
-        """In a row under the title."""
+    def legend(self, handles: Sequence[Artist], columns: int = 4, title: str = "") -> None:
+        """Under the sheet's title."""
         if handles:
-            corner = (0.06 / self.width_in, 1 - (HEAD_IN - 0.06) / self.height_in)
+            corner = self.fraction(0.06, HEAD_IN - 0.06)
             self.figure.legend(
-                handles=handles, loc="upper left", bbox_to_anchor=corner, ncols=len(handles)
+                handles=handles,
+                loc="upper left",
+                bbox_to_anchor=corner,
+                ncols=columns,
+                title=title,
+                alignment="left",
             )
 
     def save(self, stem: Path) -> Drawn:
@@ -155,6 +173,16 @@ class Sheet:
 
     def _for_the_page(self, picture: Image.Image, png: bytes) -> Drawn:
         return Drawn([png], [self.title], *picture.size)
+
+
+class Plot(Sheet):
+    """A sheet with one set of axes, `margins` inside its body."""
+
+    def __init__(
+        self, about: About, title: str, size_in: tuple[float, float], margins: Margins
+    ) -> None:
+        super().__init__(about, title, size_in)
+        self.axes = self.add_axes((0, HEAD_IN), size_in, margins)
 
 
 def as_png(picture: Image.Image) -> bytes:

@@ -1,0 +1,121 @@
+"""One experiment's part of the report, and what keeps photographed people's names out of it."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageOps
+
+from facetrials.statistics.results import Results
+from facetrials.statistics.verdict import featured_model
+from facetrials.study.errors import StudyError
+
+PICTURED_ITEMS = 6
+_LARGEST_PICTURE_PX = (320, 320)
+_LEVEL_COLUMNS = ("level", "level_a", "level_b")
+
+
+class Renaming(Protocol):
+    """From real ids to those that name nobody."""
+
+    def image(self, image: str) -> str: ...
+
+    def item(self, item: str) -> str: ...
+
+    def text(self, text: str) -> str: ...
+
+
+class Thumbnail(NamedTuple):
+    png: bytes
+    width_px: int
+    height_px: int
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """Without `picture` the page shows no face, and without `neutral` it gives no id."""
+
+    results: Results
+    picture: Callable[[str], Path | np.ndarray | None] | None = None
+    neutral: Renaming | None = None
+
+    def shareable(self) -> Results:
+        """The results for the page and the figures: no level or note names a person."""
+        results, neutral = self.results, self.neutral
+        if neutral is None:
+            return results
+        columns = [*_LEVEL_COLUMNS, *results.dataset.factors]
+
+        def renamed(table: pd.DataFrame) -> pd.DataFrame:
+            labels = table[table.columns.intersection(columns)]
+            new = {level: neutral.text(level) for level in _texts(labels)}
+            new = {level: alias for level, alias in new.items() if alias != level}
+            return table.replace(dict.fromkeys(labels, new)) if new else table
+
+        tables: dict[str, Any] = {
+            field.name: renamed(table)
+            for field in fields(results)
+            if isinstance(table := getattr(results, field.name), pd.DataFrame)
+            and field.name != "trials"
+        }
+        gaps = {what: neutral.text(why) for what, why in results.not_computed.items()}
+        notes = list(map(neutral.text, results.notes))
+        return replace(results, notes=notes, not_computed=gaps, **tables)
+
+    def disagreements(self, shareable: Results) -> list[dict[str, Any]]:
+        """The items on which observers and the best model differ most, with their pictures."""
+        dataset, ranked, neutral = shareable.dataset, shareable.disagreements, self.neutral
+        if ranked.empty:
+            return []
+        ranked = ranked[ranked["model"] == featured_model(shareable)]
+        answered = shareable.items.set_index("item")["answered"]
+        return [
+            {
+                "name": neutral.item(row["item"]) if neutral else f"rank {row['rank']}",
+                "levels": [row[factor] for factor in dataset.item_factors],
+                "answered": answered[row["item"]],
+                "accuracy": row["accuracy"],
+                "model_correct": row["model_correct"],
+                "faces": [
+                    {
+                        "role": role.replace("_", " "),
+                        "name": neutral.image(row[role]) if neutral else "",
+                        "picture": self._thumbnail(row[role]),
+                    }
+                    for role in dataset.judgement.image_columns
+                ],
+            }
+            for row in ranked[ranked["difference"].abs() > 0]
+            .head(PICTURED_ITEMS)
+            .to_dict("records")
+        ]
+
+    def _thumbnail(self, image: str) -> Thumbnail | None:
+        """Only the pixels are kept, since a camera's metadata can name a person or a place."""
+        try:
+            source = self.picture(image) if self.picture else None
+            if source is None:
+                return None
+            is_pixels = isinstance(source, np.ndarray)
+            with Image.fromarray(source) if is_pixels else Image.open(source) as stored:
+                picture = ImageOps.exif_transpose(stored)
+        except (OSError, StudyError):  # the analysis needs no image, so none can stop it
+            return None
+        if picture.mode.startswith("I;16"):
+            picture = picture.point(lambda grey: grey / 257).convert("L")
+        picture = picture if picture.mode in ("L", "RGB") else picture.convert("RGBA")
+        picture.thumbnail(_LARGEST_PICTURE_PX)
+        picture.info.clear()
+        buffer = io.BytesIO()
+        picture.save(buffer, "png", compress_level=3)
+        return Thumbnail(buffer.getvalue(), *picture.size)
+
+
+def _texts(table: pd.DataFrame) -> set[str]:
+    return {
+        cell for _, column in table.items() for cell in column.unique() if isinstance(cell, str)
+    }

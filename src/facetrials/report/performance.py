@@ -1,0 +1,104 @@
+"""What the report says of people's performance: by condition, and over a session."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from facetrials.report import labels
+from facetrials.statistics.results import Results
+from facetrials.statistics.verdict import ALPHA, ranked_models
+from facetrials.study.words import listed, number, p_is, percent, sentences
+
+MOST_NAMED_EFFECTS = 6
+_MEASURES = {"accuracy": "accuracy", "d_prime": "d′", "rt_correct_ms": "correct RT"}
+
+
+def effects_sentence(results: Results) -> str:
+    """Which effects hold, by the test over faces too wherever there is one."""
+    parts = []
+    for measure, tests in results.effects.groupby("measure", sort=False):
+        found = list(tests["effect"][tests["p_faces"].fillna(tests["p_gg"]) < ALPHA])
+        if len(found) > MOST_NAMED_EFFECTS:
+            found = [f"{len(found)} of the {len(tests)} factors and interactions"]
+        name = _MEASURES[str(measure)]
+        parts.append(
+            f"For {name}, there is a reliable effect of {listed(found)}."
+            if found
+            else f"For {name}, no effect is reliable."
+        )
+    return sentences(*parts)
+
+
+def conditions_sentence(results: Results) -> str:
+    """Which levels of each factor differ in accuracy."""
+    parts = []
+    tested = results.condition_tests.dropna(subset="p_holm")
+    for factor, tests in tested.groupby("factor", sort=False):
+        found = tests[tests["p_holm"] < ALPHA]
+        pairs = [
+            "“{}” above “{}”".format(
+                *(test.level_a, test.level_b)[:: 1 if test.difference > 0 else -1]
+            )
+            for test in found.itertuples()
+        ]
+        if not pairs:
+            parts.append(f"No two levels of {factor} differ reliably in accuracy.")
+        elif len(pairs) <= 3:
+            parts.append(f"Accuracy differs reliably by {factor}: {listed(pairs)}.")
+        else:
+            parts.append(
+                f"Accuracy differs reliably by {factor}, in {len(pairs)} of {len(tests)} pairs."
+            )
+    return sentences(*parts)
+
+
+def learning_sentence(results: Results) -> str:
+    for test in results.learning.dropna(subset="difference").itertuples():
+        halves = (
+            f"Accuracy was {percent(test.first_half, 1)} in the first half of a session and "
+            f"{percent(test.second_half, 1)} in the second"
+        )
+        if pd.isna(test.p):
+            return f"{halves}."
+        change = "rise" if test.difference > 0 else "fall"
+        verdict = f"a reliable {change}" if test.p < ALPHA else "no reliable change"
+        return (
+            f"{halves}: {verdict} (t({test.df:.0f})\u00a0=\u00a0{number(test.t)}, {p_is(test.p)})."
+        )
+    return ""
+
+
+class ByLevel(NamedTuple):
+    """One factor's tables."""
+
+    people: pd.DataFrame  # level × measure
+    accuracy: pd.DataFrame  # model × level, as are the others
+    area: pd.DataFrame
+    fit: pd.DataFrame  # `r2_beyond`, with the sign of the slope
+    ceiling: "pd.Series[float]"
+
+
+def by_level(results: Results, factor: str) -> ByLevel:
+    models, levels = list(ranked_models(results)["model"]), labels.levels(results, factor)
+
+    def own(table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["factor"] == factor].rename(columns={"responder": "model"})
+
+    def wide(table: pd.DataFrame, values: str) -> pd.DataFrame:
+        table = table.pivot(index="model", columns="level", values=values)
+        return table.reindex(index=models, columns=levels).dropna(how="all")
+
+    effects, fits = own(results.model_effects), own(results.models_by_level)
+    if effects.empty:  # nobody has answered, so the levels are only those of the items
+        cells = own(results.response_rates)
+        cells = cells.assign(right=cells["accuracy"] * cells["items"])
+        sums = cells.groupby(["model", "level"], as_index=False)[["right", "items"]].sum()
+        effects = sums.assign(accuracy=sums["right"] / sums["items"], area=np.nan)
+    return ByLevel(
+        own(results.conditions).set_index("level").reindex(levels),
+        wide(effects, "accuracy"),
+        wide(effects, "area"),
+        wide(fits.assign(signed=np.copysign(fits["r2_beyond"], fits["r_beyond"])), "signed"),
+        fits.groupby("level")["ceiling_beyond"].first().reindex(levels),
+    )
