@@ -1,24 +1,30 @@
 """A distance table from outside joins like a built-in model."""
 
+import os
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 from reported import MTS, SD, copy_of_model, resample_little
-from studies import command, set_settings
+from studies import command, make_study, set_settings
 
 import facetrials
 from facetrials import StudyError
 from facetrials.commands.design import ready
 from facetrials.data.distances import experiment_distances
-from facetrials.data.outside import with_outside
+from facetrials.data.outside import remember_faces, with_outside, with_outside_by_name
+from facetrials.designs.experiment import Experiment
+from facetrials.study.distances import DistanceTable, Pairs
 from facetrials.study.layout import Study
 
 MODEL = "gabor-cosine"
 
 
 @pytest.fixture(scope="module")
-def built(built_study):
-    experiment = ready(Study.open(built_study), MTS)
+def built(built_study, tmp_path_factory):
+    copy = shutil.copytree(built_study, tmp_path_factory.mktemp("outside") / "study")
+    experiment = ready(Study.open(copy), MTS)
     return (
         experiment,
         experiment_distances(experiment),
@@ -148,3 +154,70 @@ def test_analyze_gives_a_copy_the_results_of_its_original(study):
     refused = command(study, "analyze")
     assert refused.returncode and "is missing" in refused.stderr
     assert "Traceback" not in refused.stderr and (results / "report.html").read_bytes() == before
+
+
+@pytest.mark.parametrize("history", ["joined before", "in the folder", "elsewhere"])
+def test_a_table_of_faces_that_were_since_replaced_is_refused(history, tmp_path):
+    def faces(folder, seed):
+        return make_study(tmp_path / folder, test=4, practice=2, training=0, seed=seed)
+
+    def joined():
+        experiment = ready(root, MTS)
+        return with_outside(experiment_distances(experiment), experiment, [path])
+
+    root = faces("study", 0)
+    set_settings(root, MTS, names='["pixels-cosine"]')
+    facetrials.distances(root, MTS)
+    path = (tmp_path if history == "elsewhere" else root / "analysis" / "outside") / "net.csv"
+    path.parent.mkdir(exist_ok=True)
+    rows = copy_of_model(root, MTS, "pixels-cosine", "net")
+    rows.to_csv(path, index=False)
+    if history == "joined before":
+        assert "net" in joined().values
+    else:
+        os.utime(path, (0, 0))
+        remember_faces(Study(root))
+    shutil.copytree(faces("other", 1) / "stimuli", root / "stimuli", dirs_exist_ok=True)
+    if history != "elsewhere":
+        rows[::-1].assign(model="renamed").to_csv(path, index=False, float_format="%.15g")
+    with pytest.raises(StudyError, match=r"net\.csv.*made from other pictures"):
+        joined()
+    copy_of_model(root, MTS, "pixels-cosine", "net").to_csv(path, index=False)
+    os.utime(path, (4e9, 4e9))
+    assert "net" in joined().values
+
+
+def test_notes_in_the_folder_are_passed_over_and_a_workbook_is_joined(study, built):
+    folder = study / "analysis" / "outside"
+    folder.mkdir()
+    (folder / "README.txt").write_text("Made with our network.")
+    (folder / "._net.csv").write_bytes(b"\0\5")
+    built[2].to_excel(folder / "net.xlsx", index=False)
+    values = with_outside(built[1], Experiment.open(study, MTS)).values
+    np.testing.assert_allclose(values["net"], values[MODEL])
+
+
+@pytest.mark.parametrize(
+    ("name", "image"),
+    [
+        ("a/1.png", "a/1.png"),
+        ("C:\\faces\\B\\1.PNG", "b/1.png"),
+        ("b/1", "b/1.png"),
+        ("2.jpg", "b/2.jpg"),
+        ("1.png", None),
+        ("c/2.jpg", None),
+    ],
+)
+def test_imported_images_are_named_by_any_path_that_fits_just_one(name, image, tmp_path):
+    tests = ["a/1.png", "b/1.png", "b/2.jpg"]
+    every = Pairs.listed(["s.png"] * 3, tests)
+    row = {"image_a": "s", "image_b": name, "model": "net", "distance": 7}
+    pd.DataFrame([row]).to_csv(tmp_path / "net.csv", index=False)
+    shown = Pairs.listed(["s.png"], [image or tests[0]])
+    table = with_outside_by_name(
+        DistanceTable(every), Study(tmp_path), "mine", shown, {}, [tmp_path / "net.csv"]
+    )
+    if image:
+        assert table.wide().dropna().to_numpy().tolist() == [["s.png", image, 7]]
+    else:
+        assert not table.values

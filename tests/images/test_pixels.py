@@ -1,20 +1,14 @@
-"""Reading, equalising, and the images that are made from ids."""
+"""Reading and equalising photographs."""
 
 import numpy as np
 import pytest
 from PIL import Image
-from scipy import stats
 from skimage import data
 from studies import synthetic_faces
 
-import facetrials
 from facetrials import StudyError
-from facetrials.images.derived import ensure_images
 from facetrials.images.equalise import equalise
-from facetrials.images.masks import draw_mask
 from facetrials.images.photograph import read_photograph
-from facetrials.study.images import read_image
-from facetrials.study.layout import Study
 
 COLOUR = Image.fromarray(data.astronaut()[:240, 130:330])
 GREY = np.asarray(COLOUR.convert("L"))
@@ -99,62 +93,3 @@ def test_equalising_is_monotonic_and_as_flat_as_ties_allow():
         reached = np.bincount(np.rint(flat * (63 / 255)).astype(int), minlength=64).cumsum()
         wanted = np.arange(1, 65) * face.size / 64
         assert np.abs(reached - wanted).max() <= np.bincount(face.ravel()).max() / 2
-
-
-@pytest.mark.parametrize("shape", [(215, 156), (64, 64), (31, 33)])
-def test_scrambling_keeps_one_spectrum_and_randomises_the_other(shape):
-    face = synthetic_faces(1)[0][: shape[0], : shape[1]]
-    before = np.fft.fft2(face)
-    phase = np.fft.fft2(facetrials.scramble_phase(face, seed=1))
-    scrambled = facetrials.scramble_amplitude(face, seed=1)
-    amplitude = np.fft.fft2(scrambled)
-    np.testing.assert_allclose(np.abs(phase), np.abs(before), atol=1e-6)
-    np.testing.assert_allclose(np.angle(amplitude / before), 0, atol=1e-6)
-    assert abs(np.exp(1j * np.angle(phase / before)).mean()) < 0.1
-    drawn = np.abs(amplitude).ravel()[1:]
-    assert stats.kstest(drawn / drawn.max(), "uniform").statistic < 0.06
-    assert (scrambled.mean(), scrambled.std()) == pytest.approx((face.mean(), face.std()))
-    assert not np.allclose(scrambled, facetrials.scramble_amplitude(face, seed=2))
-
-
-@pytest.fixture
-def one_face(tmp_path):
-    study = Study(tmp_path)
-    study.image_file("a_b").parent.mkdir(parents=True)
-    Image.fromarray(synthetic_faces(1)[0].clip(min=1)).save(study.image_file("a_b"))
-    return study
-
-
-def test_checkerboards_start_at_the_lower_left_and_shift_sideways(one_face):
-    ids = [f"a_b--checks-7-{shift}" for shift in (0, 4, 7)]
-    ensure_images(one_face, ids)
-    face, plain, quarter, half = (read_image(one_face, image) for image in ["a_b", *ids])
-    clear = np.kron(np.indices((31, 23)).sum(axis=0) % 2, np.ones((7, 7)))[:215, :156][::-1]
-    assert (plain == face * clear).all()
-    assert (plain + half == face).all()
-    assert ((quarter[:, 4:] > 0) == clear[:, :-4]).all()
-
-
-def test_an_id_gives_the_same_image_whatever_exists_already(one_face):
-    step, chain = "a_b--phase-scrambled", "a_b--phase-scrambled--checks-7-0"
-    ensure_images(one_face, [chain])
-    direct = read_image(one_face, chain)
-    one_face.image_file(chain).unlink()
-    ensure_images(one_face, [step])
-    ensure_images(one_face, [chain])
-    assert (read_image(one_face, chain) == direct).all()
-    assert (direct[-7:, 7:14] == read_image(one_face, step)[-7:, 7:14]).all()
-
-
-@pytest.mark.parametrize("image", ["c_d", "c_d--checks-7-0", "a_b--checks-0-0", "a_b--blurred"])
-def test_an_image_that_cannot_be_made_is_named(one_face, image):
-    with pytest.raises(StudyError, match=r"\.png is missing|is no transform"):
-        ensure_images(one_face, [image])
-
-
-def test_masks_are_seeded_and_textured_everywhere(one_face):
-    ensure_images(one_face, ["mask-01", "mask-02"])
-    first, second = read_image(one_face, "mask-01"), read_image(one_face, "mask-02")
-    assert (first == draw_mask(1)).all()
-    assert abs(np.corrcoef(first.ravel(), second.ravel())[0, 1]) < 0.1
-    assert first.reshape(15, 32, 20, 32).std(axis=(1, 3)).min() > 15

@@ -18,7 +18,13 @@ def inputs_of(samples, tests, training, **settings):
 
 @pytest.mark.parametrize(
     ("rows", "columns", "training", "components"),
-    [(215, 156, 14, 9), (24, 18, 130, 100), (17, 21, 40, 20), (20, 15, 21, 20), (15, 12, 620, 8)],
+    [
+        pytest.param(215, 156, 14, 9, marks=pytest.mark.slow),
+        (24, 18, 130, 100),
+        (17, 21, 40, 20),
+        (20, 15, 21, 20),
+        (15, 12, 620, 8),
+    ],
 )
 def test_ten_models_agree_with_the_explicit_route(rows, columns, training, components):
     step = 215 // rows

@@ -17,7 +17,7 @@ def scramble_amplitude(image: ArrayLike, seed: int = 0) -> NDArray[np.float64]:
     amplitude = (draws + opposite) % 1  # still uniform, and as symmetric as a real image needs
     amplitude[0, 0] = 0
     scrambled = np.fft.ifft2(amplitude * _phases(grey)).real
-    return grey.mean() + scrambled * grey.std() / scrambled.std()
+    return grey.mean() + scrambled * grey.std() / (scrambled.std() or 1)
 
 
 def scramble_phase(image: ArrayLike, seed: int = 0) -> NDArray[np.float64]:

@@ -4,7 +4,9 @@ Weights come from safetensors or ONNX only, and no code that comes with a networ
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +27,7 @@ class _Loaded(NamedTuple):
     size: tuple[int, int]  # width and height
     crop: str
     embed: Callable[[list[Pixels]], np.ndarray]  # RGB pictures of that size -> one vector each
+    resample: Image.Resampling = Image.Resampling.BICUBIC
 
 
 def network_distances(network: Network, root: Path, inputs: Inputs) -> Floats:
@@ -41,16 +44,18 @@ def network_distances(network: Network, root: Path, inputs: Inputs) -> Floats:
 def _embed_all(
     network: Network, root: Path, originals: Originals
 ) -> tuple[dict[str, np.ndarray], list[str]]:
-    if not all(map(find_spec, ["onnxruntime"] if network.is_onnx else ["torch", "transformers"])):
+    if not all(
+        map(find_spec, ["onnx", "onnxruntime"] if network.is_onnx else ["torch", "transformers"])
+    ):
         extra = "onnx" if network.is_onnx else "networks"
         raise missing_extra(f"The network {network.source!r}", extra)
     local = root / network.source
     try:
         if network.is_onnx:
-            size, crop, embed = _onnx(local, stated_input(network))
+            size, crop, embed, resample = _onnx(local, network)
         else:
             name = str(local) if local.is_dir() else network.source
-            size, crop, embed = _hugging_face(name, network.crop or "whole")
+            size, crop, embed, resample = _hugging_face(name, network.crop or "whole")
         landmarks, remarks = _landmarks(originals) if crop == "five-point" else ({}, [])
         vectors: dict[str, np.ndarray] = {}
         for start in range(0, len(originals.images), BATCH):
@@ -58,7 +63,7 @@ def _embed_all(
             pictures = [
                 five_point_crop(originals.read(image), landmarks[image], size)
                 if landmarks
-                else whole_face(originals.read(image), size)
+                else whole_face(originals.read(image), size, resample)
                 for image in batch
             ]
             vectors.update(zip(batch, embed(pictures), strict=True))
@@ -110,7 +115,8 @@ def _hugging_face(name: str, crop: str) -> _Loaded:
     if timm := getattr(processor, "data_config", None):
         size = (timm["input_size"][2], timm["input_size"][1])
     else:  # what it makes of a square is the size that the network was trained at
-        square = Image.new("RGB", (_SIDE_PX[crop],) * 2)
+        side = getattr(getattr(network.config, "vision_config", network.config), "image_size", None)
+        square = Image.new("RGB", (side if isinstance(side, int) else _SIDE_PX[crop],) * 2)
         size = tuple(processor(square, return_tensors="pt")["pixel_values"].shape[:1:-1])
 
     def tensors(pictures: list[Pixels]) -> Any:
@@ -130,12 +136,28 @@ def _hugging_face(name: str, crop: str) -> _Loaded:
         vectors = output.last_hidden_state[:, 0] if missing else output.pooler_output
         return np.asarray(vectors).reshape(len(pictures), -1)
 
-    return _Loaded(size, crop, embed)
+    if timm:
+        return _Loaded(size, crop, embed, Image.Resampling[timm["interpolation"].upper()])
+    resample = getattr(processor, "resample", Image.Resampling.BICUBIC)
+    return _Loaded(size, crop, embed, Image.Resampling(resample))
 
 
-def _onnx(path: Path, stated: InputRecipe) -> _Loaded:
+def _scales_its_own_input(path: Path) -> bool:
+    """ArcFace networks from MXNet subtract and multiply before their first convolution."""
+    import onnx
+
+    nodes = onnx.load(path, load_external_data=False).graph.node
+    first = {node.op_type for node in takewhile(lambda node: node.op_type != "Conv", nodes[:8])}
+    return "Sub" in first and not first.isdisjoint({"Mul", "Div"})
+
+
+def _onnx(path: Path, network: Network) -> _Loaded:
     import onnxruntime
 
+    stated = stated_input(network)
+    unscaled = network.mean is None and network.sd is None
+    if network.input == "arcface" and unscaled and _scales_its_own_input(path):
+        stated = replace(stated, mean=0.0, sd=1.0)
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     (given,) = session.get_inputs()
     if len(given.shape) != 4 or 3 not in (given.shape[1], given.shape[3]):

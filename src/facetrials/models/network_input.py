@@ -59,10 +59,10 @@ def stated_input(network: Network) -> InputRecipe:
     return InputRecipe(**own)
 
 
-def whole_face(pixels: Pixels, size: tuple[int, int]) -> Pixels:
+def whole_face(pixels: Pixels, size: tuple[int, int], resample: Image.Resampling) -> Pixels:
     """In proportion, on a mid-grey ground: a network's own crop would cut it."""
     picture = Image.fromarray(pixels).convert("RGB")
-    return np.asarray(ImageOps.pad(picture, size, color=(BACKGROUND_GREY,) * 3))
+    return np.asarray(ImageOps.pad(picture, size, resample, color=(BACKGROUND_GREY,) * 3))
 
 
 def five_point_crop(pixels: Pixels, landmarks: Floats, size: tuple[int, int]) -> Pixels:

@@ -5,7 +5,7 @@ made from, as in `007_smile--checks-7-4`, so an id says all that is needed to bu
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from facetrials.study.errors import StudyError
-from facetrials.study.layout import MASK_ID, Study
+from facetrials.study.layout import Study
 
 Pixels = NDArray[np.uint8]  # rows × columns if grey, and rows × columns × 3 in colour
 Grey = NDArray[np.uint8]
@@ -31,10 +31,6 @@ def variant_id(image: str, recipe: str) -> str:
     return f"{image}{RECIPE_MARK}{recipe}"
 
 
-def checkerboard_recipe(square_px: int, shift_px: int) -> str:
-    return f"checks-{square_px}-{shift_px}"
-
-
 def photograph_id(image: str) -> str:
     """The photograph that an image was made from."""
     return image.partition(RECIPE_MARK)[0]
@@ -45,12 +41,6 @@ def mask_ids(count: int, width_px: int = 0, height_px: int = 0) -> list[str]:
     size = (max(width_px, MASK_WIDTH_PX), max(height_px, MASK_HEIGHT_PX))
     larger = "" if size == (MASK_WIDTH_PX, MASK_HEIGHT_PX) else "-{}x{}".format(*size)
     return [f"mask-{number:02d}{larger}" for number in range(1, count + 1)]
-
-
-def image_size(image: str) -> tuple[int, int]:
-    """Width and height in pixels."""
-    is_mask = MASK_ID.fullmatch(image)
-    return (MASK_WIDTH_PX, MASK_HEIGHT_PX) if is_mask else (FACE_WIDTH_PX, FACE_HEIGHT_PX)
 
 
 @contextmanager
@@ -91,16 +81,6 @@ def centred(pixels: Pixels, size: tuple[int, int], grey: int = BACKGROUND_GREY) 
     ground = Image.new("L", size, grey).convert(picture.mode)
     ground.paste(picture, ((size[0] - picture.width) // 2, (size[1] - picture.height) // 2))
     return np.asarray(ground)
-
-
-def read_faces(study: Study, images: Iterable[str]) -> Grey:
-    """Luminances as images × rows × columns. Smaller faces are centred in the largest's size."""
-    faces = [luminance(read_image(study, image)) for image in images]
-    height, width = np.max([face.shape for face in faces] or [(0, 0)], axis=0).tolist()
-    stack = np.empty((len(faces), height, width), np.uint8)
-    for place, face in zip(stack, faces, strict=True):
-        place[:] = centred(face, (width, height))
-    return stack
 
 
 def pixel_hash(pixels: Pixels) -> str:

@@ -13,7 +13,7 @@ _SCRAMBLES = {"amplitude": scramble_amplitude, "phase": scramble_phase}
 
 
 class Scramble(Transform):
-    """Each channel keeps its histogram, and so its mean and contrast."""
+    """Each channel keeps its mean and contrast, and all get the same random draws."""
 
     template = "scramble-{scramble}"
     step = Step.SCRAMBLE
@@ -26,13 +26,8 @@ class Scramble(Transform):
 
     def apply(self, pixels: Pixels, seed: int) -> np.ndarray:
         channels = np.atleast_3d(pixels).transpose(2, 0, 1)
-        scrambled = [self._levels(_SCRAMBLES[self.scramble](c, seed), c) for c in channels]
+        scrambled = [_SCRAMBLES[self.scramble](channel, seed) for channel in channels]
         return np.stack(scrambled, axis=-1).reshape(pixels.shape)
-
-    def _levels(self, scrambled: np.ndarray, channel: Pixels) -> Pixels:
-        ranked = np.empty(channel.size, np.uint8)
-        ranked[np.argsort(scrambled, axis=None)] = np.sort(channel, axis=None)
-        return ranked.reshape(channel.shape)
 
     def describe(self) -> str:
         return f"{self.scramble}-scrambled"
@@ -44,6 +39,7 @@ class EqualisedScramble(Scramble):
     template = "{scramble}-scrambled"
     in_levels = False
 
-    def _levels(self, scrambled: np.ndarray, channel: Pixels) -> Pixels:
+    def apply(self, pixels: Pixels, seed: int) -> np.ndarray:
+        scrambled = super().apply(pixels, seed)
         spread = np.interp(scrambled, (scrambled.min(), scrambled.max()), (0, 255))
         return equalise(np.rint(spread).astype(np.uint8))

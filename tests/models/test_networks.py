@@ -1,0 +1,219 @@
+"""Networks get the tensors that their makers give them."""
+
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from explicit_models import angles, flat
+from PIL import Image, ImageOps
+from scipy import ndimage
+from studies import synthetic_faces
+
+from facetrials import StudyError
+from facetrials.data.distances import file_distances
+from facetrials.models.catalogue import find_model
+from facetrials.models.comparison import Source, compare
+from facetrials.models.network_input import FIVE_POINTS
+from facetrials.study.distances import Pairs
+from facetrials.study.layout import Study, shipped_study
+from facetrials.study.settings.models import ModelSettings
+
+FACES = np.stack([np.dstack(synthetic_faces(3, seed)) // [1, 2, 3] for seed in range(4)])
+FACES = FACES.astype("uint8")
+POINTS = np.array([[45, 80], [112, 84], [77, 120], [52, 154], [102, 157.0]])
+
+needs_onnx = pytest.mark.skipif(not find_spec("onnxruntime"), reason="needs the onnx extra")
+needs_torch = pytest.mark.skipif(not find_spec("transformers"), reason="needs the networks extra")
+
+
+@pytest.fixture
+def distances(tmp_path):
+    """From the first two faces to the last two."""
+
+    def compute(network, landmarks=lambda name: POINTS - [77.5, 107]):
+        settings = ModelSettings(networks={"net": network})
+        models = {"net": find_model("net", settings, tmp_path)}
+        source = Source(lambda name: FACES[int(name)], landmarks)
+        table = compare(Pairs.crossed([("01", "23")]), source, models, settings)
+        return table.matrices["net"]
+
+    return compute
+
+
+def between(vectors):
+    return angles(*np.split(flat(np.asarray(vectors, float)), 2))
+
+
+def padded(side, resample=Image.Resampling.BICUBIC):
+    grey = (128,) * 3
+    return [ImageOps.pad(Image.fromarray(f), (side, side), resample, grey) for f in FACES]
+
+
+def cropped():
+    """The least-squares similarity from the template to the face, by complex regression."""
+    template, points = FIVE_POINTS @ [1, 1j], POINTS @ [1, 1j]
+    turn, shift = np.linalg.lstsq(np.c_[points, np.ones(5)], template)[0]
+    rows, columns = np.indices((112, 112))
+    places = (columns + 1j * rows - shift) / turn
+    where = [places.imag, places.real]
+    planes = [
+        ndimage.map_coordinates(plane, where, float, order=1, mode="grid-constant")
+        for plane in FACES.transpose(0, 3, 1, 2).reshape(12, 215, 156)
+    ]
+    return np.rint(planes).reshape(4, 3, 112, 112).transpose(0, 2, 3, 1)
+
+
+def write_network(path, shape, scales_itself=False):
+    """It adds 1, 2 and 3 to the channels, so that angles show their order and their scale."""
+    from onnx import TensorProto, helper, numpy_helper, save
+
+    offsets = np.float32([1, 2, 3]).reshape([3 if side == 3 else 1 for side in shape])
+    constants = {"mean": np.float32(127.5), "gain": np.float32(1 / 127.5), "offsets": offsets}
+    steps = [("Sub", "mean"), ("Mul", "gain")] * scales_itself + [("Add", "offsets")]
+    nodes = [helper.make_node(op, [f"v{n}", c], [f"v{n + 1}"]) for n, (op, c) in enumerate(steps)]
+    x, y = (
+        helper.make_tensor_value_info(f"v{n}", TensorProto.FLOAT, shape) for n in (0, len(steps))
+    )
+    values = [numpy_helper.from_array(np.array(constants[name]), name) for _, name in steps]
+    graph = helper.make_graph(nodes, "net", [x], [y], values)
+    save(helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]), path)
+
+
+def imagenet():
+    return (np.array(padded(112)) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+
+
+INPUTS = {
+    "imagenet": ({"input": "imagenet"}, imagenet),
+    "arcface": ({"input": "arcface"}, lambda: (cropped() - 127.5) / 127.5),
+    "arcface that scales itself": ({"input": "arcface"}, lambda: (cropped() - 127.5) / 127.5),
+    "sface": ({"input": "sface"}, cropped),
+    "its own, with channels last": (
+        {"mean": [90, 100, 130], "sd": 50, "channels": "bgr", "crop": "whole"},
+        lambda: (np.array(padded(112))[..., ::-1] - [90, 100, 130]) / 50,
+    ),
+}
+
+
+@needs_onnx
+@pytest.mark.parametrize("case", INPUTS)
+def test_an_onnx_network_gets_the_input_that_it_states(case, distances, tmp_path):
+    stated, tensors = INPUTS[case]
+    shape = [1, 112, 112, 3] if "last" in case else [1, 3, 112, 112]
+    write_network(tmp_path / "a.onnx", shape, scales_itself="itself" in case)
+    expected = between(tensors() + np.array([1, 2, 3]))
+    np.testing.assert_allclose(distances({"source": "a.onnx", **stated}), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("network", ["a.onnx", {"source": "a.onnx", "mean": 0, "sd": 1}])
+def test_an_onnx_network_that_does_not_state_its_input_is_refused(network, distances):
+    with pytest.raises(StudyError, match=r"must state the input.*channels, crop"):
+        distances(network)
+
+
+@needs_onnx
+def test_a_face_preset_is_refused_for_images_without_faces(distances, tmp_path):
+    write_network(tmp_path / "a.onnx", [1, 3, 112, 112])
+    with pytest.raises(StudyError, match="needs a face, and none is found"):
+        distances({"source": "a.onnx", "input": "sface"}, lambda name: None)
+
+
+@needs_onnx
+@pytest.mark.slow
+def test_the_crop_finds_a_face_anywhere_and_leaves_an_inverted_one_inverted(tmp_path):
+    write_network(tmp_path / "a.onnx", [1, 3, 112, 112])
+    face = Image.open(min((shipped_study().stimuli / "images").glob("*_neutral.png")))
+    moved = Image.new("L", (500, 520))
+    moved.paste(face.resize((312, 430)), (150, 20))
+    files = {}
+    for name, picture in {"face": face, "moved": moved, "inverted": face.rotate(180)}.items():
+        files[name] = tmp_path / f"{name}.png"
+        picture.save(files[name])
+    network = {"source": "a.onnx", "input": "sface"}
+    settings = ModelSettings(names=["pixels-cosine"], networks={"net": network})
+    shown = Pairs.listed(["face"] * 2, ["moved", "inverted"])
+    table = file_distances(Study(tmp_path), "mine", files, shown, settings)
+    near, far = table.between("net", ["face"] * 2, ["moved", "inverted"])
+    assert near < 0.2 < 0.4 < far
+
+
+@needs_torch
+@pytest.mark.slow
+class TestHuggingFace:
+    SIZES = {"hidden_size": 8, "num_attention_heads": 1, "intermediate_size": 8}
+
+    def test_a_timm_network_agrees_with_timm_itself(self, distances):
+        import timm
+        import torch
+
+        network = timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True, num_classes=0)
+        recipe = timm.data.resolve_model_data_config(network) | {"crop_pct": 1}
+        batch = torch.stack(list(map(timm.data.create_transform(**recipe), padded(224))))
+        expected = between(network.eval()(batch).detach())
+        np.testing.assert_allclose(distances("timm/resnet18.a1_in1k"), expected, rtol=1e-3)
+
+    def test_dinov2_agrees_with_its_own_processor(self, distances):
+        from transformers import AutoImageProcessor, AutoModel
+
+        name = "facebook/dinov2-small"
+        processor = AutoImageProcessor.from_pretrained(name, size={"shortest_edge": 224})
+        output = AutoModel.from_pretrained(name)(**processor(padded(224), return_tensors="pt"))
+        expected = between(output.pooler_output.detach())
+        np.testing.assert_allclose(distances(name), expected, rtol=1e-3)
+
+    @pytest.mark.parametrize(
+        "own",
+        [
+            {"size": {"shortest_edge": 32}, "crop_size": 32},
+            {"size": {"shortest_edge": 32}, "do_center_crop": False, "resample": 2},
+            {"size": {"shortest_edge": 32}, "crop_size": 32, "do_normalize": False},
+        ],
+    )
+    def test_clip_follows_its_preprocessor(self, own, distances, tmp_path):
+        import torch
+        from transformers import CLIPConfig, CLIPImageProcessor, CLIPModel
+
+        torch.manual_seed(0)
+        tower = self.SIZES | {"num_hidden_layers": 1}
+        vision = tower | {"image_size": 32, "patch_size": 8}
+        clip = CLIPModel(CLIPConfig(text_config=tower, vision_config=vision)).eval()
+        processor = CLIPImageProcessor(**own)
+        for part in (clip, processor):
+            part.save_pretrained(tmp_path / "clip")
+        given = processor(padded(32, own.get("resample", 3)), return_tensors="pt")
+        output = clip(input_ids=torch.tensor([[1, 2]]), **given)
+        np.testing.assert_allclose(distances("clip"), between(output.image_embeds.detach()), 1e-3)
+
+    @pytest.mark.parametrize("kind", ["pickle", "own code"])
+    def test_one_that_needs_a_pickle_or_its_own_code_is_refused(self, kind, distances, tmp_path):
+        import torch
+        from transformers import ResNetConfig, ResNetModel
+
+        folder, config = tmp_path / "weights", ResNetConfig(hidden_sizes=[8], depths=[1])
+        config.save_pretrained(folder)
+        torch.save(ResNetModel(config).state_dict(), folder / "pytorch_model.bin")
+        if kind == "own code":
+            (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+            (folder / "config.json").write_text(
+                '{"model_type": "own", "auto_map": {"AutoConfig": "own.C", "AutoModel": "own.M"}}'
+            )
+        with pytest.raises(StudyError, match="safetensors" if kind == "pickle" else "custom code"):
+            distances("weights")
+        assert not (tmp_path / "ran").exists()
+
+    def test_weights_that_a_network_lacks_are_never_filled_at_random(self, distances, tmp_path):
+        import torch
+        from transformers import ViTConfig, ViTForImageClassification, ViTImageProcessor
+
+        torch.manual_seed(0)
+        classifier = ViTForImageClassification(ViTConfig(num_hidden_layers=1, **self.SIZES)).eval()
+        processor = ViTImageProcessor()
+        for part in (classifier, processor):
+            part.save_pretrained(tmp_path / "weights")
+        given = processor(padded(224, processor.resample), return_tensors="pt")
+        expected = between(classifier.vit(**given).last_hidden_state[:, 0].detach())
+        np.testing.assert_allclose(distances("weights"), expected, rtol=1e-2)
+
+        ViTConfig(num_hidden_layers=2, **self.SIZES).save_pretrained(tmp_path / "weights")
+        with pytest.raises(StudyError, match="no weights for"):
+            distances("weights")
