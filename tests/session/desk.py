@@ -202,8 +202,10 @@ class Desk:
 
     def until_the_dialog(self):
         """Wait until it has been drawn, and has the keyboard."""
+        deadline = time.perf_counter() + PATIENCE_S
         while not self._frame[..., :3].any() or isinstance(self.x.get_input_focus().focus, int):
             self._require_running()
+            assert time.perf_counter() < deadline, "No dialog appeared"
             time.sleep(0.05)
         time.sleep(0.3)
 

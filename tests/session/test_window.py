@@ -16,7 +16,16 @@ from PIL import Image
 from session.desk import Desk, needs_xvfb
 from session.nobody import as_nobody
 from session.simulated_lab import MTS, SD, rows, session
-from session.windowed_lab import P1, QUICK, begin, press_each_key, quick, trials_of
+from session.windowed_lab import (
+    P1,
+    QUICK,
+    begin,
+    faces_of,
+    press_each_key,
+    quick,
+    screen_with,
+    trials_of,
+)
 from studies import set_settings
 
 pytestmark = needs_xvfb
@@ -25,25 +34,6 @@ pytestmark = needs_xvfb
 def add_to_rig(root, line):
     with (root / "experiments/rigs/paper.toml").open("a") as file:
         print(line, file=file)
-
-
-def screen_with(root, faces, scale=1):
-    """Faces as (image, x, y), with their centres in screen pixels from the middle, y upwards."""
-    screen = np.full((480 * scale, 640 * scale), 128, "uint8")
-    for image, x, y in faces:
-        face = np.asarray(Image.open(root / f"stimuli/images/{image}.png"))
-        face = face.repeat(scale, 0).repeat(scale, 1)
-        top, left = 240 * scale - y - (len(face) + 1) // 2, (320 - 78) * scale + x
-        screen[top : top + len(face), left : left + 156 * scale] = face
-    return screen
-
-
-def faces_of(row, scale=1):
-    """The sample display and the test display."""
-    if "test" in row:
-        return [(row["sample"], 0, 0)], [(row["test"], row["test_x_px"], row["test_y_px"])]
-    x = 98 * scale * (1 if row["answer"] == "right" else -1)
-    return [(row["sample"], 0, 0)], [(row["match"], x, 0), (row["foil"], -x, 0)]
 
 
 @pytest.mark.parametrize("experiment", [MTS, pytest.param(SD, marks=pytest.mark.slow)])

@@ -12,14 +12,6 @@ import numpy as np
 from analyses import design_of
 from scipy import stats
 from scipy.special import expit
-
-from facetrials.statistics.behaviour import learning_table
-from facetrials.statistics.components import chance_levels, window_searches
-from facetrials.statistics.conditions import condition_tests
-from facetrials.statistics.effects import Factorial
-from facetrials.statistics.model_fits import ModelFits
-from facetrials.statistics.verdict import verdict
-from facetrials.study.layout import Study
 from simulations.nulls import (
     OBSERVERS,
     clustered,
@@ -29,6 +21,14 @@ from simulations.nulls import (
     with_evidence,
     with_settings,
 )
+
+from facetrials.statistics.behaviour import learning_table
+from facetrials.statistics.components import chance_levels, window_searches
+from facetrials.statistics.conditions import condition_tests
+from facetrials.statistics.effects import Factorial
+from facetrials.statistics.model_fits import ModelFits
+from facetrials.statistics.verdict import verdict
+from facetrials.study.layout import Study
 
 # Fewer resamples than the defaults, for speed. A relabelling test's level does not depend on them.
 RESAMPLES = {"permutations": 100, "bootstraps": 100, "window_permutations": 19}

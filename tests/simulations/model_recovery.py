@@ -10,12 +10,12 @@ import sys
 import numpy as np
 import pandas as pd
 from analyses import design_of
+from simulations.nulls import with_settings
 
 from facetrials.simulation.observer import MISS_RATE, fit_observer
 from facetrials.statistics.model_fits import ModelFits
 from facetrials.statistics.verdict import verdict
 from facetrials.study.layout import Study
-from simulations.nulls import with_settings
 
 OBSERVERS = 30
 

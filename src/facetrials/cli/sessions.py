@@ -121,6 +121,7 @@ def pilot(
     resume: Resume = False,
     retest: Retest = False,
     rehearse: Rehearse = False,
+    level: Levels = None,
     simulate_ms: Annotated[
         float | None, Option(help="Open no window: simulate an observer with this threshold.")
     ] = None,
@@ -141,6 +142,7 @@ def pilot(
         resume=resume,
         retest=retest,
         rehearse=rehearse,
+        levels=_levels(level),
         simulate_ms=simulate_ms,
         seed=seed,
     )

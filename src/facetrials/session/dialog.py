@@ -68,6 +68,7 @@ def complete(request: Request) -> Request:
     )
     if form.returncode:
         cause = " ".join(form.stderr.decode(errors="replace").strip().splitlines()[-8:])[:500]
+        cause = cause or f"it ended with status {form.returncode}"
         raise StudyError(
             f"The dialog cannot be opened ({cause}). {LIBRARIES} With --participant and --rig, "
             "no dialog is needed."

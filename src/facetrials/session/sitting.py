@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from facetrials.designs.experiment import Experiment
-from facetrials.designs.placement import require_room
 from facetrials.session import store
 from facetrials.session.assignment import assign_observer
 from facetrials.session.dialog import Request
@@ -26,7 +25,6 @@ from facetrials.session.simulated import SimulatedDisplay
 from facetrials.study.errors import StudyError, some
 from facetrials.study.images import Pixels, pixel_hash, read_image
 from facetrials.study.progress import notice
-from facetrials.study.read_trials import read_trials
 from facetrials.study.sessions import Session, SessionRecord, Source, read_sessions
 from facetrials.study.settings.rig import Rig, read_rig
 
@@ -79,7 +77,7 @@ def _begin(
         **{"seed": secrets.randbits(53), "retest": place.retest, "pilot": request.pilot} | recorded,
     )
     images = {image: read_image(request.study, image) for image in record.pixel_hashes}
-    require_room((showing.trial for showing in schedule.due), rig, rig_name)
+    experiment.stage(rig).require_room(schedule.plan.trials, rig_name)
     _mention_new_protocol(request, record)
     columns, session = trial_columns(schedule), None
     with suppress(Stopped), open_display(record, schedule, images) as display:
@@ -110,7 +108,7 @@ def _resume(request: Request, session: Session, source: Source, open_display: Op
             "without --level."
         )
     rig, images = _same_rig(request, session), _same_images(request, session)
-    schedule, saved = saved_schedule(session, rig), read_trials(session)
+    schedule, saved = saved_schedule(session, rig), store.saved_trials(session)
     columns = trial_columns(schedule)
     _replay(schedule, saved, session.trials_file)
     if not schedule.due:  # it was stopped just after its last trial
