@@ -15,7 +15,7 @@ from studies import command
 
 import facetrials
 from facetrials import StudyError
-from facetrials.data.exports.shared import file_labels
+from facetrials.data.exports.gather import file_labels
 
 SECRET = "I live at 12 Larch Row"
 INTAKE = [

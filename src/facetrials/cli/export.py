@@ -1,4 +1,4 @@
-"""The command that lays data out for sharing."""
+"""The commands that decide what is shared."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +17,10 @@ def export(
     photographs: Annotated[
         bool, Option("--photographs", help="Add the face images, if you may share them.")
     ] = False,
-    free_text: Annotated[bool, Option("--free-text", help="Add typed intake answers.")] = False,
+    free_text: Annotated[
+        bool,
+        Option("--free-text", help="Add typed answers, the texts shown and extra item columns."),
+    ] = False,
     dates: Annotated[bool, Option("--dates", help="Add when each session began.")] = False,
 ) -> None:
     """Write the trials as a BIDS or Psych-DS dataset for sharing."""

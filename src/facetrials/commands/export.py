@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from facetrials.data.exports import bids, psych_ds
-from facetrials.data.exports.shared import Extras, gather
-from facetrials.data.load import sessions_from
+from facetrials.data.exports.gather import gather
+from facetrials.data.exports.shared import Extras
+from facetrials.data.load import data_from
 from facetrials.study.errors import StudyError
 from facetrials.study.files import replacing_folder
 from facetrials.study.layout import Study, StudyPath
@@ -26,8 +27,33 @@ def export(
 ) -> Path:
     """Write the trials as a `bids` or `psych-ds` dataset, in a new or empty folder.
 
-    An export holds one source, chosen as in `load_trials`. The face images, typed intake answers
-    and clock dates are left out unless asked for.
+    People who withdrew or are in `exclude_participants` are left out, and photographed people
+    get neutral ids.
+
+    Parameters
+    ----------
+    study
+        The study's folder.
+    layout
+        `"bids"` or `"psych-ds"`.
+    folder
+        Where to write it.
+    experiment
+        Only this one. By default, all.
+    source
+        An export holds one source, chosen as in `load_trials`.
+    photographs
+        Add the face images.
+    free_text
+        Add typed intake answers, the texts that participants read, and any further columns of the
+        item list.
+    dates
+        Add when each session began.
+
+    Returns
+    -------
+    pathlib.Path
+        The folder.
     """
     study, target = Study.open(study), Path(folder).resolve()
     if layout.lower() not in _WRITERS:
@@ -38,10 +64,10 @@ def export(
         raise StudyError(f"{target} is among the raw sessions. Export to another folder.")
     if target.exists() and (target.is_file() or any(target.iterdir())):
         raise StudyError(f"{target} exists and is not an empty folder. Choose another name.")
-    sessions = sessions_from(study, experiment, source)
+    sessions, imports = data_from(study, experiment, source)
     for warning in study.stray_trials():
         notice(warning)
-    dataset = gather(study, sessions, Extras(photographs, free_text, dates))
+    shared = gather(study, sessions, imports, Extras(photographs, free_text, dates))
     with replacing_folder(target) as scratch:
-        _WRITERS[layout.lower()](dataset, scratch)
+        _WRITERS[layout.lower()](shared, scratch)
     return target

@@ -39,13 +39,18 @@ class NeutralIds:
     def item(self, item: str) -> str:
         return self.items.get(item, item)
 
+    @staticmethod
+    def id_columns(table: pd.DataFrame) -> list[str]:
+        return [n for n in table if n in ("identity", "item") or _IMAGE_COLUMN.fullmatch(n)]
+
     def table(self, table: pd.DataFrame) -> pd.DataFrame:
         """A copy with neutral ids in `item`, `identity` and every column of images."""
-        renamers = {name: self.image for name in table if _IMAGE_COLUMN.fullmatch(name)}
         neutral = table.copy(deep=False)
-        for name, rename in (renamers | {"identity": self.identity, "item": self.item}).items():
-            if name in table:
-                neutral[name] = table[name].map({v: rename(v) for v in _values([table], name)})
+        for name in self.id_columns(table):
+            rename = {"identity": self.identity, "item": self.item}.get(name, self.image)
+            neutral[name] = table[name].map(
+                {"": ""} | {v: rename(v) for v in _values([table], name)}
+            )
         return neutral
 
     def text(self, text: str) -> str:

@@ -2,37 +2,34 @@
 
 from pathlib import Path
 
-from facetrials.data.exports.shared import Dataset
-from facetrials.study.files import write_json, write_text
+from facetrials.data.exports.shared import PAPER, Export
+from facetrials.study.files import write_json
 from facetrials.study.progress import track
 from facetrials.study.tables import write_table
 
 
-def write(dataset: Dataset, folder: Path) -> None:
+def write(export: Export, folder: Path) -> None:
     description = {
         "@context": "https://schema.org/",
         "@type": "Dataset",
-        "name": dataset.name,
-        "description": dataset.description,
-        "citation": "https://doi.org/10.1167/8.15.5",
-        "variableMeasured": _variables(dataset),
+        "name": export.name,
+        "description": export.description,
+        **({"citation": PAPER} if export.follows_paper else {}),
+        "variableMeasured": _variables(export),
     }
     write_json(folder / "dataset_description.json", description)
-    write_text(folder / "README.md", dataset.readme("materials"))
-    dataset.write_protocols(folder / "materials")
-    if dataset.extras.photographs:
-        dataset.copy_images(folder / "materials" / "stimuli")
-    for run in track(dataset.runs, "Exporting sessions"):
-        visit = f"_session-{run.visit}" if dataset.has_retests else ""
-        name = f"subject-{run.subject}{visit}_task-{run.task}_data.csv"
-        write_table(folder / "data" / name, run.trials)
+    export.write_documents(folder, settings="materials", stimuli="materials/stimuli")
+    for each in track(export.runs, "Exporting sessions"):
+        visit = f"_session-{each.visit}" if export.has_retests else ""
+        name = f"subject-{each.subject}{visit}_task-{each.task}_data.csv"
+        write_table(folder / "data" / name, each.run.trials)
 
 
-def _variables(dataset: Dataset) -> list[dict[str, str]]:
+def _variables(export: Export) -> list[dict[str, str]]:
     """One list serves all files, so a column that two tasks use differently gets both meanings."""
     meanings: dict[str, dict[str, None]] = {}
-    for columns in dataset.columns.values():
-        for name, meaning in columns.items():
+    for task in export.tasks.values():
+        for name, meaning in task.columns.items():
             meanings.setdefault(name, {})[meaning] = None
     return [
         {
