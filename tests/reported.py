@@ -59,9 +59,9 @@ def change_record(folder, **values):
     path.write_text(json.dumps(json.loads(path.read_bytes()) | values), encoding="utf-8")
 
 
-def add_participant(root, experiment, name, retest=0, intake=(), seed=0):
+def add_participant(root, experiment, name, retest=0, intake=(), seed=0, model=None):
     """A simulated session, relabelled to stand in for a person's. Gives its folder."""
-    (made,) = facetrials.simulate(root, experiment, 1, DRIVERS[experiment], seed)
+    (made,) = facetrials.simulate(root, experiment, 1, model or DRIVERS[experiment], seed)
     folder = root / "participants" / "people" / experiment / f"{name}-{retest}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     made.rename(folder)

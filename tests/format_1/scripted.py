@@ -1,7 +1,9 @@
-"""What making the frozen study and testing it share: a scripted participant, and the values."""
+"""A scripted participant, and a study's values in the form in which they were frozen."""
 
 import hashlib
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,15 +17,22 @@ KILLED = "007"
 MEASURED = ["response", "key", "correct", "rt_ms", "dropped_frames"]
 
 
+def unpack(root):
+    shutil.unpack_archive(Path(__file__).with_name("study.zip"), root)
+    return root
+
+
 def start(desk, root, *words, **options):
     """The rig `booth` has a gamma, so the stand-in monitor needs a gamma table."""
     env = {"STAND_IN_GAMMA": str(root.parent / "gamma.txt")}
     desk.start(root, *words, env=env, in_step=True, **options)
 
 
-def consent_and_intake(desk, hand="1", age="25"):
-    desk.until("page")
-    desk.answer_page(*f"1\n{hand}\n{age}\n")
+def consent_keys_and_intake(desk, hand="1", age="25"):
+    """Each key changes the page."""
+    for key in f"1\nfj{hand}\n{age}\n":
+        desk.until("page")
+        desk.answer_page(key)
 
 
 def take_part(desk, is_over, choose=lambda: "f"):

@@ -1,7 +1,6 @@
 """A study that release 0.1.0 wrote keeps its meaning. Only public names and commands are used."""
 
 import json
-import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +8,7 @@ import pytest
 from format_1 import scripted
 from format_1.scripted import KILLED, MTS, SD, plain
 from session.desk import Desk, needs_xvfb
+from session.windowed_lab import press_each_key
 from studies import command, set_settings
 
 import facetrials
@@ -19,9 +19,7 @@ FROZEN = json.loads((HERE / "values.json").read_bytes())
 
 @pytest.fixture
 def old(tmp_path):
-    with zipfile.ZipFile(HERE / "study.zip") as archive:
-        archive.extractall(tmp_path / "study")
-    return tmp_path / "study"
+    return scripted.unpack(tmp_path / "study")
 
 
 @pytest.fixture
@@ -122,6 +120,7 @@ def test_the_killed_session_resumes_with_the_trials_that_it_would_have_had(desk,
     scripted.start(
         desk, old, "run", experiment, "--participant", KILLED, "--rig", "booth", "--resume"
     )
+    press_each_key(desk)
     assert scripted.finish(desk, old, experiment, KILLED) == frozen["screens"]
     assert_holds(scripted.planned(old, experiment, KILLED), frozen["trials"])
     assert path.read_bytes().startswith(saved)
@@ -132,7 +131,7 @@ def test_the_killed_session_resumes_with_the_trials_that_it_would_have_had(desk,
 def test_a_new_session_is_pooled_with_the_old_ones(desk, old):
     before = originals(old)
     scripted.start(desk, old, "run", SD, "--participant", "P04", "--rig", "booth")
-    scripted.consent_and_intake(desk)
+    scripted.consent_keys_and_intake(desk)
     scripted.finish(desk, old, SD, "P04")
     trials = facetrials.load_trials(old, SD)
     assert set(trials["protocol"]) == {frozen_protocol(SD)}

@@ -23,7 +23,7 @@ _FOR_GIT = {
     ".gitattributes": "# Every rig needs the very same bytes, so line endings stay as they are.\n"
     "* -text\n",
     ".gitignore": "# Items, images and their records must travel with the study. These need not.\n"
-    "/experiments/*/storyboard*.png\n/experiments/rigs/*.png\n"
+    "/experiments/*/storyboard.png\n/experiments/*/pages.png\n/experiments/rigs/*.png\n"
     ".DS_Store\n._*\nThumbs.db\ndesktop.ini\n~$*\n",
 }
 

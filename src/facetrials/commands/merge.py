@@ -3,14 +3,15 @@
 import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from facetrials.commands.design import ready
+from facetrials.images.derived import StimulusFiles
 from facetrials.session.store import Store
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import listed, replacing, replacing_folder
-from facetrials.study.images import pixel_hash, read_image
+from facetrials.study.images import pixel_hash
 from facetrials.study.layout import KINDS, Study, StudyPath
 from facetrials.study.progress import notice, track
 from facetrials.study.read_trials import SavedTrials, read_saved, trials_table
@@ -177,20 +178,18 @@ class _Fit:
     """Whether a session was shown this study's items and faces, and so can be analysed here."""
 
     def __init__(self, study: Study) -> None:
-        self._study = study
-        self._shown = cache(self._read_shown)
-
-    def _read_shown(self, name: str) -> tuple[str, dict[str, str]]:
-        experiment = ready(self._study, name)
-        faces = set(experiment.items[list(experiment.task.image_columns)].to_numpy().ravel())
-        return experiment.items_hash, {i: pixel_hash(read_image(self._study, i)) for i in faces}
+        self._study, files = study, StimulusFiles(study)
+        self._experiment = cache(partial(ready, study))
+        self._hash = cache(lambda image: pixel_hash(files.read(image)))
 
     def require(self, session: Session) -> None:
         record, name = session.record, session.folder.parent.name
-        if name not in self._study.experiment_names():
-            raise _Conflict(f"this study has no experiment {name}")
-        items_hash, faces = self._shown(name)
-        if record.items_hash != items_hash:
+        if name not in self._study.experiment_names() or self._study.is_imported(name):
+            raise _Conflict(f"this study does not run an experiment {name}")
+        experiment = self._experiment(name)
+        if record.items_hash != experiment.items_hash:
             raise _Conflict("it was run with other items than this study's")
-        if other := sorted(i for i, seen in faces.items() if record.pixel_hashes.get(i) != seen):
+        faces = set(experiment.shown_items[list(experiment.task.image_columns)].to_numpy().flat)
+        seen = record.pixel_hashes
+        if other := sorted(i for i in faces & seen.keys() if seen[i] != self._hash(i)):
             raise _Conflict(f"it was shown other pictures as {some(other, 3)}")

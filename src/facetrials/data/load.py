@@ -153,7 +153,3 @@ def read_observed(sessions: Sequence[Session], free_text: bool = True) -> Observ
     observers = observers.astype({"finished": "int64", "shown": "int64"})
     problems = [problem for each in saved for problem in each.problems]
     return Observed(trials_table(saved), observers, problems)
-
-
-def session_trials(sessions: Sequence[Session]) -> pd.DataFrame:
-    return read_observed(sessions).trials
