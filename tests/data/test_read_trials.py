@@ -1,12 +1,13 @@
 """A trials file loads to the values that were recorded, or is refused with the cause."""
 
+import json
 import random
 import shutil
 
 import pandas as pd
 import pytest
 from format_1.scripted import unpack
-from reported import MTS, SD, change_record, read_rows, write_rows
+from reported import MTS, SD, STARTED, change_record, read_rows, write_rows
 from session import simulated_lab
 from studies import SHARED, needs_shared, set_settings
 
@@ -247,6 +248,8 @@ def test_a_copied_folder_is_not_counted_twice(session):
 
 def test_a_copy_under_a_corrected_id_is_not_counted_twice(session):
     root, path, _ = session
+    (sitting,) = json.loads(path.with_name("session.json").read_bytes())["sittings"]
+    change_record(path.parent, sittings=[sitting | {"started": STARTED}])
     copy = shutil.copytree(path.parent, path.parent.with_name("008"))
     change_record(copy, participant="008")
     write_rows(copy / "trials.csv", [row | {"participant": "008"} for row in read_rows(path)])

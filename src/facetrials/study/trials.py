@@ -74,6 +74,6 @@ def codebook(task_columns: Mapping[str, str], phases: Iterable[str]) -> dict[str
             "float64",
             f"Measured duration of the {name.removesuffix('_ms').replace('_', ' ')} display.",
         )
-        for name in phases
+        for name in (*phases, "confidence_ms")
     }
     return COLUMNS | own | durations | RATINGS

@@ -68,7 +68,7 @@ class TrialsFile:
                 self._matching(name, self.values(name), values, "session.json has")
             elif name in known:
                 columns[name] = self._matching(name, values, known[name], "was recorded")
-        return columns
+        return {name: columns[name] for name in (*known, *sorted(columns)) if name in columns}
 
     def values(self, name: str) -> np.ndarray:
         if name not in self._labelled and dtype_of(name) != "str":

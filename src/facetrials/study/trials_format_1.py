@@ -28,6 +28,7 @@ def checked_columns(file: TrialsFile) -> Columns:
     columns = known | file.columns(known)
     file.refuse(np.isnan(columns["rt_ms"]) != missed, "rt_ms", "does not go with the response")
     timing = record.settings["timing"]
+    columns = {name: columns[name] for name in (*known, *timing)} | columns
     for name in ("rt_ms", *timing):
         varies = name not in timing or record.pilot
         limit = 2 * sum(timing.values()) if varies else 5 * timing[name] + 100
