@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
+from reported import accept_edits
 from studies import set_settings
 
 import facetrials
@@ -38,6 +39,7 @@ def edit_session(folder, change=lambda trials: trials, **record):
     """Rewrite a session's trials, and values of its record."""
     trials = pd.read_csv(folder / "trials.csv", dtype={"correct": "Int64"})
     change(trials).to_csv(folder / "trials.csv", index=False)
+    accept_edits(folder)
     path = folder / "session.json"
     path.write_text(json.dumps(json.loads(path.read_bytes()) | record), encoding="utf-8")
 
@@ -67,3 +69,30 @@ def random_answers(observers, items, missed=0.0, seed=0):
     ease = 1 / (1 + np.exp(-rng.normal(1.6, 1.4, items)))
     answers = (rng.random((observers, items)) < ease).astype(float)
     return np.where(rng.random(answers.shape) < missed, np.nan, answers)
+
+
+def pairs_and_distances(count=96, seed=0, **models):
+    """Same–different items with images of their own. A model's value is its d′."""
+    rng, numbers = np.random.default_rng(seed), np.arange(count)
+    items = pd.DataFrame(
+        {
+            "item": [f"i{n:04d}" for n in numbers],
+            "sample": [f"s{n}" for n in numbers],
+            "test": [f"t{n}" for n in numbers],
+            "answer": np.where(numbers % 2, "different", "same"),
+        }
+    )
+    pairs = items[["sample", "test"]].set_axis(["image_a", "image_b"], axis=1)
+    drawn = {name: rng.normal(d_prime * (numbers % 2)) for name, d_prime in models.items()}
+    return items, pairs.assign(**drawn)
+
+
+def answering(items, p_correct, observers, seed=0):
+    """Each observer's trial on each of those items."""
+    rng = np.random.default_rng([seed, 1])
+    right = rng.random((observers, len(items))) < np.asarray(p_correct)
+    trials = pd.concat([items.assign(participant=f"p{n:03d}") for n in range(observers)])
+    wrong = trials["answer"].map({"same": "different", "different": "same"})
+    return trials.assign(response=trials["answer"].where(right.ravel(), wrong)).reset_index(
+        drop=True
+    )

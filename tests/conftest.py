@@ -21,6 +21,21 @@ def study(built_study, tmp_path):
     return shutil.copytree(built_study, tmp_path / "study")
 
 
+@pytest.fixture(scope="session")
+def bundled_study(tmp_path_factory):
+    """The bundled faces with their distances, and little resampling. Change only a copy."""
+    from analyses import make_quick
+
+    root = make_quick(facetrials.init(tmp_path_factory.mktemp("bundled") / "study"))
+    facetrials.distances(root)
+    return root
+
+
+@pytest.fixture
+def bundled_copy(bundled_study, tmp_path):
+    return shutil.copytree(bundled_study, tmp_path / "study")
+
+
 def pytest_sessionfinish(session):
     """In CI everything is installed, so a skipped test is a failure."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")

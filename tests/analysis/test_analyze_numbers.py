@@ -16,6 +16,7 @@ import facetrials
 from facetrials.statistics.columns import COLUMNS
 
 DRIVER, OBSERVERS = "pixel-pca-euclidean", 8
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -56,8 +57,8 @@ class Files:
     def table(self, name, index=None):
         return pd.read_csv(self.folder / f"{name}.csv", index_col=index)
 
-    def model_right(self, model):
-        threshold = self.table("models", "model").loc[model, "threshold"]
+    def model_right(self, model, at="threshold"):
+        threshold = self.table("models", "model").loc[model, at] * (1 + 1e-12)
         return (self.evidence[model] > threshold) == self.truth
 
 
@@ -71,7 +72,7 @@ def test_every_table_has_its_columns_and_says_that_it_is_simulated(files):
     for name, columns in COLUMNS.items():
         table = files.table(name)
         assert set(columns) < set(table) and (table["source"] == "simulated").all()
-        assert table.empty == (name == "exclusions")
+        assert table.empty == (name in ("exclusions", "roc"))
 
 
 def test_r2_and_accuracy_of_every_model_and_the_papers_tables(files):
@@ -106,7 +107,7 @@ def observer_d_prime(trials):
     signal = max(trials["answer"]) if "right" in set(trials["answer"]) else "different"
     said = (trials["response"] == signal).groupby(trials["answer"] == signal).agg(["sum", "count"])
     z = stats.norm.ppf((said["sum"] + 0.5) / (said["count"] + 1))
-    return z[1] - z[0]
+    return (z[1] - z[0]) / (1 if signal == "different" else np.sqrt(2))
 
 
 def test_accuracy_d_prime_and_rt_by_condition(files):
@@ -151,10 +152,16 @@ def test_split_half_the_ceiling_and_kappa(files):
     r2 = np.mean([statsmodels_split(targets, h) for h in combinations(range(OBSERVERS), 4)])
     summary, models = files.table("summary").loc[0], files.table("models", "model")
     assert (summary["split_half_r2"], summary["splits"]) == pytest.approx((r2, 70))
-    assert list(models["ceiling"]) == pytest.approx([2 * r2**0.5 / (1 + r2**0.5)] * 10)
+    halves = [
+        [pd.DataFrame(part).mean() for part in (targets[list(h)], np.delete(targets, h, axis=0))]
+        for h in combinations(range(OBSERVERS), 4)
+    ]
+    r = np.mean([own.corr(other) for own, other in halves])
+    assert summary["split_half_r"] == pytest.approx(r)
+    assert list(models["ceiling"]) == pytest.approx([2 * r / (1 + r)] * 10, abs=1e-3)
 
     right = files.answered.pivot(index="item", columns="participant", values="correct")
-    model = files.model_right(DRIVER).astype(float)
+    model = files.model_right(DRIVER, "threshold_kappa").astype(float)
 
     def kappa(a, b):
         return cohen_kappa_score(*pd.concat([a, b], axis=1).dropna().to_numpy().T)

@@ -18,6 +18,7 @@ from facetrials.statistics.columns import COLUMNS
 from facetrials.study.files import file_hash
 
 MODEL = "pixels-euclidean"
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -166,7 +167,7 @@ def test_only_a_corrected_p_says_that_people_do_the_opposite(study):
     simulate(study, 2)
     results = results_of(study, MTS)
     for p_holm, said in [(0.3, False), (0.03, True)]:
-        models = results.models.assign(slope=-1, p=0.003, p_holm=p_holm)
+        models = results.models.assign(r_beyond=-0.5, p=0.003, p_holm=p_holm)
         assert ("the opposite" in str(explained(replace(results, models=models)))) == said
 
 
@@ -188,7 +189,7 @@ def test_people_and_simulations_are_never_pooled(study):
     assert (people.label, people.summary.observers) == ("participants", 2)
     assert "Set aside: 7 session(s) with the source simulated" in str(people)
     latest = results_of(study, MTS, source="simulated")
-    assert (latest.selection.simulation, latest.summary.observers) == ("gabor-cosine", 4)
+    assert (latest.dataset.about.simulation, latest.summary.observers) == ("gabor-cosine", 4)
     assert f"`facetrials analyze {MTS} --source simulated --simulation {MODEL}`" in str(latest)
     assert results_of(study, MTS, simulation=MODEL).summary.observers == 3
     with pytest.raises(StudyError, match="no session with the source 'all'"):
@@ -201,7 +202,7 @@ def test_protocol_versions_are_pooled_only_on_request(study):
     simulate(study, 2)
     old, new = facetrials.load_trials(study)["protocol"].unique()
     usual = results_of(study, MTS)
-    assert (usual.selection.protocols, usual.summary.observers) == ([old], 3)
+    assert (list(usual.dataset.about.protocols), usual.summary.observers) == ([old], 3)
     assert f"--protocol {new}" in str(usual)
     assert results_of(study, MTS, protocol=new).summary.observers == 2
     pooled = results_of(study, MTS, protocol="all")
@@ -215,6 +216,16 @@ def test_a_retest_is_not_another_observer(study):
     results = results_of(study, MTS)
     assert results.summary.observers == 2 and "--visit 2" in str(results)
     assert results_of(study, MTS, visit=2).summary.observers == 1
+
+
+def test_analysis_needs_no_image_and_designs_nothing(study):
+    simulate(study, 3, SD)
+    expected = results_of(study, SD).models
+    shutil.rmtree(study / "stimuli" / "images")
+    (study / "experiments" / SD / "items.csv").unlink()
+    (results,) = facetrials.analyze(study, SD)
+    pd.testing.assert_frame_equal(results.models, expected)
+    assert not list(study.glob("stimuli/images/*")) + list(study.glob(f"*/{SD}/items.csv"))
 
 
 def change_a_face(study):

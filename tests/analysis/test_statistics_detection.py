@@ -9,8 +9,8 @@ from facetrials.statistics.detection import (
     chance_accuracies,
     cross_validated_accuracy,
     d_prime,
-    kappa,
 )
+from facetrials.statistics.error_consistency import kappa
 from facetrials.statistics.means import holm, mean
 
 
@@ -64,15 +64,11 @@ def test_tied_evidence_has_no_luck():
     assert set(chance_accuracies(np.ones(10), truth, 50, np.random.default_rng(0))) == {0.6}
 
 
-def test_kappa_agrees_with_scikit_learn_on_the_items_both_answered():
+def test_kappa_agrees_with_scikit_learn():
     rng = np.random.default_rng(0)
-    rows = (rng.random((4, 80)) < rng.uniform(0.3, 1, 80)).astype(float)
-    rows[rng.random(rows.shape) < 0.1] = np.nan
-    found = kappa(rows, rows)
-    for a, b in np.ndindex(4, 4):
-        both = ~np.isnan(rows[a] + rows[b])
-        assert found[a, b] == pytest.approx(cohen_kappa_score(rows[a, both], rows[b, both]))
-    assert np.isnan(kappa(np.ones((1, 5)), np.ones((1, 5))))
+    a, b = rng.random((2, 80)) < rng.uniform(0.1, 1, 80)
+    assert kappa((a & b).mean(), a.mean(), b.mean()) == pytest.approx(cohen_kappa_score(a, b))
+    assert np.isnan(kappa(1, 1, 1))
 
 
 def test_the_mean_agrees_with_scipy_and_holm_with_statsmodels():

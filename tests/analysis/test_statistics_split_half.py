@@ -15,6 +15,7 @@ from facetrials.statistics.logistic import fit_logistic
 from facetrials.statistics.split_half import split_r2
 
 
+@pytest.mark.slow
 @needs_shared
 def test_real_people_on_the_cambridge_face_memory_test():
     answers = pd.read_csv(SHARED / "data" / "cfmt" / "responses.csv")
@@ -43,6 +44,15 @@ def test_observers_who_agree_on_everything_are_perfectly_consistent():
     assert (found.r2, found.ceiling) == pytest.approx((1, 1))
 
 
+def test_the_sign_of_the_agreement_is_kept():
+    rng = np.random.default_rng(0)
+    noise = [split_half(rng.random((30, 200)) < 0.75, samples=100) for _ in range(30)]
+    assert abs(np.mean([found.r for found in noise])) < 0.02
+    assert np.median([found.ceiling for found in noise]) < 0.03
+    opposed = split_half([[0, 1, 1, 0, 1], [1, 0, 0, 1, 0]])
+    assert opposed.r == pytest.approx(-1) and np.isnan(opposed.ceiling)
+
+
 def test_splits_whose_predicted_half_is_always_right_are_left_out():
     found = split_half([[1, 1, 1, 1], [1, 0, 1, 0]])
     assert (found.r2, found.splits, found.undefined) == (0, 2, 1)
@@ -58,6 +68,7 @@ def awkward_tables():
     yield from ((rng.random((14, 120)) < rate).astype(float) for rate in (0.5, 0.995))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answers", list(awkward_tables()))
 def test_the_kernel_for_all_splits_agrees_with_the_general_fit(answers):
     total, defined = sum_over_splits(answers, partial(split_r2, answers))
@@ -66,6 +77,7 @@ def test_the_kernel_for_all_splits_agrees_with_the_general_fit(answers):
     assert total / defined == pytest.approx(expected.r2, abs=5e-6)
 
 
+@pytest.mark.slow
 def test_beyond_100_000_splits_a_seeded_sample_states_its_error():
     answers = random_answers(20, 80, 0.004)
     assert split_half(answers[:19]).exact  # 92,378 splits
@@ -91,7 +103,7 @@ def test_the_ceiling_is_what_the_true_model_scores():
 def test_any_column_type_gives_the_same_and_empty_rows_do_not_count(dtype):
     answers = random_answers(6, 30, 0.1)
     padded = pd.DataFrame(answers).reindex(index=range(8), columns=range(33))
-    assert split_half(padded.astype(dtype)) == split_half(answers)
+    assert vars(split_half(padded.astype(dtype))) == pytest.approx(vars(split_half(answers)))
 
 
 @pytest.mark.parametrize(

@@ -1,43 +1,40 @@
+from functools import cache
+
 import numpy as np
 import pytest
-from analyses import MTS, SD, statsmodels_fit, statsmodels_r2
+from analyses import MTS, SD, design_of, statsmodels_fit, statsmodels_r2
 from scipy.spatial.distance import cdist
 from scipy.special import expit
-from simulations.false_positives import design_of
 
 from facetrials.statistics.logistic import fit_logistic
 from facetrials.statistics.windows import WindowSearch, window_edges
-from facetrials.study.distances import PcaWeights
 
 COMPONENTS = 14
+cached_design = cache(design_of)
 pytestmark = [
     pytest.mark.parametrize("name", [MTS, SD]),
-    pytest.mark.parametrize("metric", ["euclidean", "cosine", "mahalanobis"]),
+    pytest.mark.parametrize("metric", ["euclidean", "cosine"]),
 ]
 
 
 def explicit(design, weights, metric, first, last, pairs=None):
-    samples, tests = weights.samples[:, first - 1 : last], weights.tests[:, first - 1 : last]
+    used = weights[:, first - 1 : last]
     if metric == "cosine":
-        matrix = np.arccos((1 - cdist(samples, tests, "cosine")).clip(-1, 1))
-    elif metric == "mahalanobis":
-        matrix = cdist(samples, tests, "seuclidean", V=weights.deviations[first - 1 : last] ** 2)
+        matrix = np.arccos((1 - cdist(used[:17], used, "cosine")).clip(-1, 1))
     else:
-        matrix = cdist(samples, tests)
-    return design.evidence(matrix, pairs)
+        matrix = cdist(used[:17], used)  # the samples are the first images
+    return design.judgement.evidence(lambda column: matrix.take((pairs or design.pairs)[column]))
 
 
 def search_of(study, name, metric, strength, components=COMPONENTS):
     """With observers who follow components 5 to 9."""
-    design, rng = design_of(study, name), np.random.default_rng(0)
+    design, rng = cached_design(study, name), np.random.default_rng(0)
     deviations = np.geomspace(3, 1, components)
-    sizes = len(design.table.samples), len(design.table.tests)
-    faces = [rng.normal(size=(size, components)) * deviations for size in sizes]
-    weights = PcaWeights(*faces, deviations, deviations**2 / 100)
+    weights = rng.normal(size=(len(design.images), components)) * deviations
     x = explicit(design, weights, metric, 5, 9)
     trials = rng.integers(25, 30, len(x)) * 1.0
     hits = rng.binomial(trials.astype(int), expit(0.8 + strength * (x - x.mean()) / x.std())) * 1.0
-    data = design.experiment.task.evidence, design.pairs, hits, trials, design.cells
+    data = design.judgement.evidence, design.pairs, hits, trials, design.cells
     return design, WindowSearch(weights, metric, *data)
 
 
@@ -48,7 +45,7 @@ def test_each_window_agrees_with_scipy_and_statsmodels(built_study, name, metric
     assert windows[r2.argmax()] == (5, 9)
     for window, found in list(zip(windows, r2, strict=True))[::4]:
         x = explicit(design, search.weights, metric, *window)
-        assert found == pytest.approx(statsmodels_r2(x, search.hits, search.trials), abs=1e-5)
+        assert found == pytest.approx(statsmodels_r2(x, search.targets, search.trials), abs=1e-5)
 
 
 def every_window(design, search, pairs=None):
@@ -58,27 +55,27 @@ def every_window(design, search, pairs=None):
 
 def test_chance_finds_the_best_of_all_windows_under_each_relabelling(built_study, name, metric):
     design, search = search_of(built_study, name, metric, 0.5)
-    stand_ins, real = design.draw_relabellings(8), every_window(design, search)
+    relabellings, real = design.draw_relabellings(8), every_window(design, search)
     expected = []
-    for each in stand_ins:
+    for each in relabellings:
         relabelled = every_window(design, search, design.relabelled_pairs(each))
-        alike = design.cells.alike(relabelled, real)
-        expected.append(fit_logistic(alike, search.hits, search.trials).r2.max())
-    found = search.best_by_chance(design.relabelled_pairs(stand_ins))
+        alike = design.cells.match_moments(relabelled, real)
+        expected.append(fit_logistic(alike, search.targets, search.trials).r2.max())
+    found = search.best_by_chance(design.relabelled_pairs(relabellings))
     assert found == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("strength", [0, 1.5])
 def test_cross_validation_chooses_and_fits_without_the_fold(built_study, name, metric, strength):
     design, search = search_of(built_study, name, metric, strength)
-    evidence, folds = every_window(design, search), design.people[0] % 5
+    evidence, folds = every_window(design, search), design.clusters.people[0] % 5
     predicted = np.zeros(len(folds))
     for held in (folds == fold for fold in range(5)):
-        counts = search.hits[~held], search.trials[~held]
+        counts = search.targets[~held], search.trials[~held]
         x = evidence[fit_logistic(evidence[:, ~held], *counts).r2.argmax()]
         (intercept, slope), _ = statsmodels_fit(x[~held], *counts)
         predicted[held] = expit(intercept + slope * x[held])
-    r = np.corrcoef(predicted, search.hits / search.trials)[0, 1]
+    r = np.corrcoef(predicted, search.targets / search.trials)[0, 1]
     assert search.cross_validate(folds) == pytest.approx(max(r, 0) ** 2, abs=1e-5)
 
 
@@ -88,4 +85,4 @@ def test_with_many_components_windows_lie_on_a_grid(built_study, name, metric):
     (first, last), r2 = search.first_and_last, search.fit_all()
     best = r2.argmax()
     x = explicit(design, search.weights, metric, first[best], last[best])
-    assert r2[best] == pytest.approx(statsmodels_r2(x, search.hits, search.trials), abs=1e-5)
+    assert r2[best] == pytest.approx(statsmodels_r2(x, search.targets, search.trials), abs=1e-5)

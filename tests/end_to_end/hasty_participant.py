@@ -23,11 +23,12 @@ def press_until_it_ends(desk, process):
         assert time.monotonic() < deadline
         desk.key("space")
         desk.key("f")
+        desk.key("j")  # a session begins with a test of each key
         time.sleep(0.02)
 
 
 def run_in_window(root, experiment):
-    """Run participant P1, who always presses F, and give the main trials."""
+    """Run participant P1, who presses keys blindly, and give the main trials."""
     set_settings(root, experiment, **FLASH)
     desk = Desk()
     try:

@@ -10,6 +10,7 @@ import facetrials
 distributed = pytest.importorskip("distributed", reason="the cluster extra is not installed")
 
 MTS = "match-to-sample"
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

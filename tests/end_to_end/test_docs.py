@@ -33,6 +33,7 @@ def demo_study(tmp_path_factory):
     return root
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")
 @pytest.mark.parametrize("page", [p for p in PAGES[1:] if steps_of(p)], ids=lambda p: p.name)
 def test_the_examples_run(page, demo_study, tmp_path):

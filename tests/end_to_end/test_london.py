@@ -9,11 +9,11 @@ from end_to_end.hasty_participant import run_in_window
 from end_to_end.stages import ITEMS, MODEL, models_of_a_simulation, succeed
 from PIL import Image
 from session.desk import needs_xvfb
-from studies import SHARED, needs_shared, set_settings
+from studies import SHARED, needs_shared
 
 import facetrials
 
-pytestmark = needs_shared
+pytestmark = [needs_shared, pytest.mark.slow]
 
 LONDON = (SHARED / "data" / "london").resolve()
 TEMPLATE_POINTS = ([0], [1], [96, 101], [129], [110], [113])
@@ -61,14 +61,11 @@ def test_tilted_and_rescaled_photographs_give_the_same_stimuli(prepared, tmp_pat
 @needs_xvfb
 def test_both_experiments_from_photographs_to_the_report(prepared, tmp_path):
     root = shutil.copytree(prepared, tmp_path / "study")
-    for experiment in ITEMS:
-        set_settings(root, experiment, components=40)
     succeed(root, "design")
     for models in models_of_a_simulation(root):
         assert len(models) == 10 and models["r2"].notna().all()
-        # On these faces the two cosine PCA models nearly agree, so either may come first.
-        assert MODEL in models["r2"].nlargest(2) and models.at[MODEL, "p_holm"] < 0.05
-        assert models.at[MODEL, "r2"] > 0.8 * models.at[MODEL, "ceiling"]
+        assert models.at[MODEL, "tied"] == 1 and models.at[MODEL, "p_holm"] < 0.05
+        assert models.at[MODEL, "share_beyond"] > 0.8
 
     for experiment, count in ITEMS.items():
         trials = run_in_window(root, experiment)
