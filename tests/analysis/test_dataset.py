@@ -77,8 +77,10 @@ def test_the_fit_beyond_the_right_answer_agrees_with_statsmodels():
         fit = sm.GLM(np.column_stack([20 * says, 20 - 20 * says]), x, sm.families.Binomial()).fit()
         both = pd.DataFrame({"fitted": fit.fittedvalues, "says": says})
         r = (both - both.groupby(different).transform("mean")).corr().iloc[0, 1]
-        found = models.loc[model, ["slope_beyond", "r2_beyond"]]
-        assert list(found) == pytest.approx([fit.params[2], r**2], rel=1e-5)
+        found = models.loc[
+            model, ["intercept_different", "intercept_same", "slope_beyond", "r2_beyond"]
+        ]
+        assert list(found) == pytest.approx([*fit.params, r**2], rel=1e-5)
     # Being right earns the higher r², and no place in the ranking.
     assert models["r2"].idxmax() == "right" and results.summary.tied_models == ("follows",)
     assert models.loc["right", "p"] > 0.05 and results.summary.verdict == "items"

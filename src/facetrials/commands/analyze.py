@@ -5,9 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from facetrials.data.imported.dataset import imported_dataset
+from facetrials.data.imported.store import Imported
+from facetrials.data.load import imported_experiments
 from facetrials.data.neutral_ids import neutral_ids
 from facetrials.data.recorded import recorded_dataset
-from facetrials.data.selection import Choice, NoSuchSessionsError, choose_sessions
+from facetrials.data.selection import Choice, NoSuchSessionsError, choose_sessions, require_imported
 from facetrials.designs.experiment import Experiment
 from facetrials.images.derived import StimulusFiles
 from facetrials.report.chapter import Chapter
@@ -73,17 +76,20 @@ def analyze(
 
 
 def _chapter(study: Study, results: Results, photographs: bool) -> Chapter:
-    dataset = results.dataset
+    dataset, name = results.dataset, results.name
+    imported = study.is_imported(name)
+    picture = Imported.open(study, name).image_files.get if imported else StimulusFiles(study).read
     neutral = neutral_ids(study, dataset.items, dataset.images)
-    return Chapter(results, StimulusFiles(study).read if photographs else None, neutral)
+    return Chapter(results, picture if photographs else None, neutral)
 
 
 def _experiments(study: Study, chosen: str | None) -> list[str]:
     """Without any sessions, all are analysed for the models' own accuracy."""
     names = study.experiment_names(chosen)
     run = {f.parent.name for f in study.session_folders() if f.parents[1].name != "pilot"}
+    run |= {imported.name for imported in imported_experiments(study, chosen)}
     if not run.intersection(names):
-        return names
+        return names if chosen else study.runnable_names() or names
     for name in sorted(set(names) - run):
         notice(f"{name} has no sessions, and is left out.")
     return [name for name in names if name in run]
@@ -105,8 +111,13 @@ def _each_with_such_sessions(
 
 
 def _results(study: Study, name: str, options: dict[str, Any]) -> Results:
-    experiment = Experiment.open(study, name)
-    selection = choose_sessions(experiment, Choice(**options["choice"]))
-    dataset = recorded_dataset(experiment, selection, options["distances"])
-    settings = experiment.settings.analysis.model_dump(exclude={"factors"})
+    choice, outside = Choice(**options["choice"]), options["distances"]
+    if study.is_imported(name):
+        require_imported(name, choice)
+        dataset = imported_dataset(study, name, outside)
+        settings = Imported.open(study, name).analysis.model_dump()
+    else:
+        experiment = Experiment.open(study, name)
+        dataset = recorded_dataset(experiment, choose_sessions(experiment, choice), outside)
+        settings = experiment.settings.analysis.model_dump(exclude={"factors"})
     return analyze_dataset(dataset, all_splits=options["all_splits"], **settings)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from facetrials.data.load import SOURCES_BY_PREFERENCE, sessions_from
 from facetrials.designs.experiment import Experiment
@@ -49,7 +49,9 @@ def choose_sessions(experiment: Experiment, choice: Choice) -> Selection:
     def narrow(option: str, trait: Callable[[Session], str], asked: object, usual: str) -> str:
         nonlocal sessions, command
         counts = Counter(map(trait, sessions))
-        value = usual if asked is None else _spelt(experiment, option, str(asked), list(counts))
+        value = (
+            usual if asked is None else _spelt(experiment.name, option, str(asked), list(counts))
+        )
         sessions = [session for session in sessions if trait(session) == value]
         set_aside.extend(
             f"Set aside: {count} session(s) with the {option} {other}. To analyse them instead, "
@@ -74,6 +76,14 @@ def choose_sessions(experiment: Experiment, choice: Choice) -> Selection:
         usual = _usual_protocol(experiment, sessions)
         narrow("protocol", lambda s: s.record.protocol, choice.protocol, usual)
     return Selection(sessions, set_aside)
+
+
+def require_imported(name: str, choice: Choice) -> None:
+    """Imported trials are all of one kind, so no other can be chosen."""
+    only = {"source": "participant", "protocol": "imported", "simulation": "", "visit": "1"}
+    for option, asked in asdict(choice).items():
+        if asked is not None and (option, asked) != ("protocol", "all"):
+            _spelt(name, option, str(asked), [only[option]])
 
 
 def require_joinable(
@@ -102,12 +112,12 @@ def _usual_protocol(experiment: Experiment, sessions: Sequence[Session]) -> str:
     return max(counts, key=lambda version: (counts[version], version == current), default="")
 
 
-def _spelt(experiment: Experiment, option: str, asked: str, present: list[str]) -> str:
+def _spelt(name: str, option: str, asked: str, present: list[str]) -> str:
     for value in present:
         if asked.casefold() in (value.casefold(), value.removeprefix("v-")):
             return value
     raise NoSuchSessionsError(
-        f"{experiment.name} has no session with the {option} {asked!r}. "
+        f"{name} has no session with the {option} {asked!r}. "
         f"It has: {some(filter(None, present), 10) or 'none'}."
     )
 

@@ -22,6 +22,7 @@ _NO_SPREAD = 1e-10
 
 
 class BeyondFit(NamedTuple):
+    intercepts: Floats  # on the last axis: for the other answer, if any, and for the target
     slope: Floats
     r: Floats  # signed as the slope; NaN if the rates never vary within an answer
     predicted: Floats  # about each answer's mean, signed to rise with evidence, and of length 1
@@ -34,14 +35,15 @@ def fit_beyond(evidence: Floats, targets: Floats, trials: Floats, truth: np.ndar
     used = trials > 0
     if kinds.shape[1] == 1:
         plain = fit_logistic(evidence, targets, trials)
-        slope, fitted = plain.slope, plain.predict(evidence)
+        intercepts, slope, fitted = plain.intercept[..., None], plain.slope, plain.predict(evidence)
     else:
-        slope, fitted = _fit(*np.broadcast_arrays(evidence, targets, trials), kinds)
+        intercepts, slope = _fit(*np.broadcast_arrays(evidence, targets, trials), kinds)
+        fitted = expit(intercepts @ kinds.T + slope[..., None] * evidence)
     predicted = _unit(fitted, used, kinds) * np.sign(np.nan_to_num(slope))[..., None]
     observed = _unit(share(targets, trials), used, kinds)
     defined = observed.any(axis=-1) & (used.sum(axis=-1) >= MIN_ITEMS + kinds.shape[1] - 1)
     r = np.where(defined, (predicted * observed).sum(axis=-1).clip(-1, 1), np.nan)
-    return BeyondFit(np.where(defined, slope, np.nan), r, predicted, observed)
+    return BeyondFit(intercepts, np.where(defined, slope, np.nan), r, predicted, observed)
 
 
 def _centred(values: Floats, weights: Floats, kinds: Floats) -> Floats:
@@ -56,7 +58,7 @@ def _unit(values: Floats, used: np.ndarray, kinds: Floats) -> Floats:
 
 
 def _fit(evidence: Floats, targets: Floats, trials: Floats, kinds: Floats) -> tuple[Floats, Floats]:
-    """Newton's method, with a fit's steps halved whenever they turn back. Gives slope and rates."""
+    """Newton's method, with a fit's steps halved whenever they turn back. Gives a and b."""
     x = _centred(evidence, trials, kinds)
     spread = np.sqrt(np.average(x * x, axis=-1, weights=trials + 1e-300, keepdims=True))
     varies = spread > _NO_SPREAD * np.abs(evidence).max(axis=-1, keepdims=True)
@@ -80,4 +82,5 @@ def _fit(evidence: Floats, targets: Floats, trials: Floats, kinds: Floats) -> tu
         pace = np.where(step * last < -(last**2) / 2, pace / 2, np.minimum(1, 1.5 * pace))
         length = pace * _LONGEST_STEP / np.maximum(longest, _LONGEST_STEP)
         intercepts, slope, last = intercepts + length * steps, slope + length * step, step
-    return (slope * scale)[..., 0], fitted
+    means = np.nan_to_num(share((evidence * trials) @ kinds, trials @ kinds))
+    return intercepts - slope * scale * means, (slope * scale)[..., 0]

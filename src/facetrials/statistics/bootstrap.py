@@ -17,6 +17,14 @@ _MOST_GROUPS = 1000  # beyond this, groups are merged at random, which leaves th
 _JOB_RESAMPLES = 1000
 
 
+def _variance(values: Floats) -> Floats:
+    """Along the last axis, of the values that are finite."""
+    known = np.isfinite(values)
+    values, count = np.where(known, values, 0), known.sum(axis=-1, keepdims=True)
+    rest = np.nan_to_num(values - share(values.sum(axis=-1, keepdims=True), count)) * known
+    return share((rest**2).sum(axis=-1), count[..., 0])
+
+
 @dataclass(frozen=True)
 class Bootstrap:
     """Resampled values have groupings × resamples as their last axes."""
@@ -44,7 +52,7 @@ class Bootstrap:
 
     def estimate(self, value: float, resampled: Floats) -> Estimate:
         """Student's interval and test, with the sample identities less 1 as its df."""
-        variances = np.ma.masked_invalid(resampled).var(axis=-1).filled(np.nan)
+        variances = _variance(resampled)
         error = float(np.sqrt(self.clusters.joined(variances)))
         return student(value, error, self.clusters.identities - 1)
 

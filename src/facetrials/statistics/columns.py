@@ -70,6 +70,8 @@ COLUMNS: dict[str, dict[str, str]] = {
         **_interval("r2_beyond", _OVER_IDENTITIES),
         "r2_beyond_chance": "Mean `r2_beyond` with identities relabelled.",
         "slope_beyond": "The slope of the fit that has an intercept for each right answer.",
+        "intercept_same": "That fit's intercept for the items that are the same.",
+        "intercept_different": "And for those that are different.",
         "p_beyond_holm": "`p_beyond`, corrected by Holm's method for the number of models.",
         "share_beyond": "`r2_beyond` divided by `ceiling_beyond`, unless that may be 0.",
         **_interval("share_beyond", _OVER_IDENTITIES),

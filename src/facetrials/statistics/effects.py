@@ -151,7 +151,7 @@ class Factorial:
         f, epsilon = squares / df1 / (error / df2), anova.greenhouse_geisser(residuals)
         # A quasi-F: the expected sum of squares under the null gains what the faces add.
         f_faces = squares / (df1 * error / df2 + table.added_by_faces(self.design, own, contrasts))
-        df2_faces = min(epsilon * df2, self.design.clusters.identities - 1)
+        df2_faces = epsilon * min(df2, df1 * (self.design.clusters.identities - 1))
         return {
             "observers": len(scores),
             "cells": " × ".join(within),

@@ -15,7 +15,7 @@ from facetrials.study.settings.analysis import AnalysisSettings
 MIN_ANSWERS_TO_JUDGE = 60
 OUTLIER_Z = 3.5
 _BEATS_CHANCE = 0.01
-_BELOW_OTHERS = 0.005  # for the whole group
+_BELOW_OTHERS = 0.001  # for the whole group
 _MAD_TO_SD = 1.4826
 _MOST_TRIALS_LISTED = 50
 
@@ -93,7 +93,9 @@ def _guessers(right: np.ndarray, answered: np.ndarray, chance: float) -> Iterato
     usual = np.median(accuracy)
     is_outlier = usual - accuracy > OUTLIER_Z * _MAD_TO_SD * np.median(np.abs(accuracy - usual))
     least_usual = max(usual - np.sqrt(usual * (1 - usual) / answered.sum()), 0)  # less its error
-    is_not_luck = bdtr(right, answered, least_usual) < _BELOW_OTHERS / len(right)
+    # Where a score at chance could be luck, the task is too hard to tell who is guessing.
+    at_best = np.maximum(right, np.floor(chance * answered))
+    is_not_luck = bdtr(at_best, answered, least_usual) < _BELOW_OTHERS / len(right)
     p_guessing = bdtrc(right - 1, answered, chance)
     for n in np.flatnonzero((p_guessing > _BEATS_CHANCE) & is_outlier & is_not_luck):
         swapped = " So few suggests swapped keys." if p_guessing[n] > 0.999 else ""

@@ -61,6 +61,9 @@ class ModelFits:
         columns = vars(fit_logistic(self.design.evidence, self.targets, self.trials))
         r, slope = (self._beyond.r, self._beyond.slope) if self.possible else (np.nan, np.nan)
         beyond = {"r_beyond": r, "r2_beyond": r**2, "slope_beyond": slope}
+        if self.possible and self.design.answers.count == 2:
+            same, different = self._beyond.intercepts.T
+            beyond |= {"intercept_same": same, "intercept_different": different}
         return pd.DataFrame(columns | beyond, index=self.models)
 
     @cached_property
