@@ -13,7 +13,7 @@ from facetrials.study.files import listed
 StudyPath: TypeAlias = "str | Path | Study"
 
 KINDS = ("people", "rehearsal", "simulated", "pilot")  # the folders of sessions in participants/
-MASK_ID = re.compile(r"mask-(\d+)")
+MASK_ID = re.compile(r"mask-(\d+)(?:-(\d+)x(\d+))?")
 
 
 def shipped_study() -> "Study":
