@@ -10,6 +10,8 @@ from facetrials.designs.faces import Faces
 from facetrials.designs.likeness import Likeness
 
 _RESTARTS = 20
+_MANY_OPTIONS = 60_000  # of foils; with more, only a shortlist is weighed
+_SHORTLIST = 5  # times as many as are needed
 _UNEVEN_FOIL_COST = 100.0  # far above any squared difference of correlations
 
 
@@ -90,11 +92,32 @@ def add_foils(
     options = options.assign(cost=cost).reset_index(drop=True)
     # Of a person's several photographs only the best is offered, so no item shows them twice.
     options = options.loc[np.sort(options.groupby(["pick", "foil_identity"])["cost"].idxmin())]
-    as_sample = picks["identity"].value_counts()
-    chosen = _cheapest_even(options, distinct["wanted"] * len(columns), as_sample * len(columns))
+    per_pick = distinct["wanted"] * len(columns)
+    per_person = picks["identity"].value_counts() * len(columns)
+    if len(options) > _MANY_OPTIONS:
+        options = _shortlist(options, per_pick, per_person, rng)
+    chosen = _cheapest_even(options, per_pick, per_person)
     items = chosen[list(picks.columns)].iloc[:: len(columns)].reset_index(drop=True)
     items[list(columns)] = chosen["foil"].to_numpy().reshape(-1, len(columns))
     return items
+
+
+def _shortlist(
+    options: pd.DataFrame,
+    per_pick: "pd.Series[int]",
+    per_person: "pd.Series[int]",
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """The best options of each pick and of each person, and some others to keep foils even."""
+    lots = pd.Series(rng.random(len(options)), options.index)
+    kept = pd.Series(False, options.index)
+    for score, key, needed in (
+        (options["cost"], options["pick"], per_pick),
+        (options["cost"], options["foil_identity"], per_person),
+        (lots, options["pick"], per_pick),
+    ):
+        kept |= score.groupby(key).rank(method="first") <= _SHORTLIST * key.map(needed)
+    return options[kept]
 
 
 def _cheapest_even(

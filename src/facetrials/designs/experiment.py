@@ -15,7 +15,7 @@ import pandas as pd
 from facetrials.designs import tasks
 from facetrials.designs.choosing import choose_items
 from facetrials.designs.faces import Faces, UnusableFaces
-from facetrials.designs.item_list import check_items, conditions_of
+from facetrials.designs.item_list import check_items, conditions_of, read_list
 from facetrials.designs.likeness import Likeness
 from facetrials.designs.placement import Size, Stage
 from facetrials.designs.plan import Plan
@@ -32,7 +32,7 @@ from facetrials.study.settings.experiment import Settings
 from facetrials.study.settings.factors import cross
 from facetrials.study.settings.rig import Rig
 from facetrials.study.settings.section import read_toml, validate
-from facetrials.study.tables import read_table, without_formulas
+from facetrials.study.tables import without_formulas
 
 
 def task_types() -> dict[str, type[Task[Any]]]:
@@ -154,7 +154,7 @@ class Experiment:
         They are those of `items.csv`, or if that is lost, those that sessions were run with.
         """
         path = self.study.items_file(self.name)
-        table = read_table(path, self.task.image_columns) if path.exists() else self.items_as_run()
+        table = read_list(path, self.task.image_columns) if path.exists() else self.items_as_run()
         if table is None:
             raise StudyError(f"{path} is missing. Run `facetrials design {self.name}`.")
         return check_items(table, self.task, self.manifest)
@@ -284,9 +284,10 @@ class Experiment:
 
     @cached_property
     def sizes(self) -> dict[str, Size]:
-        """Of every face that any observer is shown, which is drawn if need be."""
+        """Of every face that any observer is shown, drawn if need be, and of its photograph."""
         practice = map(self.practice_items_for, cross(self.settings.between))
         images = self.images_in(pd.concat([self.shown_items, *practice]))
+        images += sorted({photograph_id(image) for image in images})
         self.draw(images)
         return {image: read_size(self.study, image) for image in images}
 

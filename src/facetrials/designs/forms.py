@@ -1,6 +1,7 @@
 """The forms that faces take under an experiment's factors."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from facetrials.images.stimulus import Stimulus, read_transforms, transform_keys
 from facetrials.images.transforms.base import Transform
 from facetrials.study.errors import StudyError
+from facetrials.study.images import photograph_id
 from facetrials.study.settings.experiment import Settings
 from facetrials.study.settings.factors import ROLES, cross
 
@@ -24,7 +26,7 @@ class Forms:
     def __init__(self, settings: Settings) -> None:
         self._crossed, self._grey = settings.crossed, settings.display.background_grey
         self._transforms: dict[tuple[str, Levels], tuple[Transform, ...]] = {}
-        self._ids: dict[tuple[str, str, Levels], str] = {}
+        self._shown_ending, self._plain_ending = cache(self._add_levels), cache(self._remove_levels)
         self._require_one_setter()
         self.cells = [tuple(cell.items()) for cell in cross(self._crossed)]
         for cell in (*self.cells, *(tuple(cell.items()) for cell in cross(settings.within))):
@@ -67,20 +69,26 @@ class Forms:
         return [tuple(zip(factors, row, strict=True)) for row in table[factors].to_numpy()]
 
     def shown(self, image: str, role: str, cell: Levels) -> str:
-        key = (image, role, cell)
-        if key not in self._ids:
-            added = self._transforms[role, cell]
-            self._ids[key] = Stimulus.from_id(image).then(added, self._grey).id if added else image
-        return self._ids[key]
+        photograph = photograph_id(image)
+        return photograph + self._shown_ending(image.removeprefix(photograph), role, cell)
 
     def plain(self, image: str, role: str, cell: Levels) -> str | None:
         """The inverse of `shown`, which leaves a plain image as it is. None if it is neither."""
-        stimulus = Stimulus.from_id(image)
-        own = tuple(each for each in stimulus.transforms if type(each) not in self._varied)
-        plain = Stimulus(stimulus.photograph, own).id
-        return (
-            plain if own == stimulus.transforms or image == self.shown(plain, role, cell) else None
-        )
+        photograph = photograph_id(image)
+        ending = self._plain_ending(image.removeprefix(photograph), role, cell)
+        return None if ending is None else photograph + ending
+
+    # What follows the photograph in an id is worked out once, for all photographs.
+
+    def _add_levels(self, ending: str, role: str, cell: Levels) -> str:
+        added = self._transforms[role, cell]
+        return Stimulus.from_id(ending).then(added, self._grey).id if added else ending
+
+    def _remove_levels(self, ending: str, role: str, cell: Levels) -> str | None:
+        named = Stimulus.from_id(ending).transforms
+        own = tuple(each for each in named if type(each) not in self._varied)
+        plain = Stimulus("", own).id
+        return plain if own == named or ending == self._shown_ending(plain, role, cell) else None
 
     def apply(self, items: pd.DataFrame, image_columns: Iterable[str]) -> pd.DataFrame:
         """The items, with the images that their levels show."""

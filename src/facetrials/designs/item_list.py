@@ -1,4 +1,7 @@
-"""Checking `items.csv`, which may be the user's own. Each column is used, carried or refused."""
+"""Reading `items.csv`, which may be the user's own. Each column is used, carried or refused."""
+
+from collections.abc import Sequence
+from pathlib import Path
 
 import pandas as pd
 
@@ -8,17 +11,32 @@ from facetrials.images.derived import is_derived
 from facetrials.images.stimulus import transform_keys
 from facetrials.judgement import DIFFERENT, SAME
 from facetrials.study.errors import StudyError, some
+from facetrials.study.files import read_bytes
 from facetrials.study.images import RECIPE_MARK, SCRAMBLED_CONDITIONS, photograph_id
 from facetrials.study.manifest import IMAGE_ID
 from facetrials.study.settings.experiment import MAX_ITEMS
 from facetrials.study.settings.factors import column_key, is_taken
-from facetrials.study.tables import refuse_rows, spelling_key
+from facetrials.study.tables import MAX_TABLE_MB, parse_cells, refuse_rows, spelling_key
+
+
+def read_list(path: Path, required: Sequence[str]) -> pd.DataFrame:
+    """As `read_table`, which would pass over a column with no name."""
+    cells = parse_cells(read_bytes(path, MAX_TABLE_MB), path, required)
+    for index, name in enumerate(cells.names):
+        filled = [row[index] for row in cells.rows if row[index]] if not name else []
+        numbers_rows = index == 0 and all(map(str.isdigit, filled))  # as R and pandas do
+        if filled and not numbers_rows:
+            raise StudyError(
+                f"{path}: column {index + 1} holds {filled[0][:40]!r}, but has no name. Name it in "
+                "the header, or delete it."
+            )
+    return cells.table()
 
 
 def check_items(table: pd.DataFrame, task: Task, manifest: pd.DataFrame) -> pd.DataFrame:
     """The task's item columns and then the user's own, with images as before any factor acts.
 
-    `table` is from `read_table`. It needs only the images and the factors: `item`, `condition` and
+    `table` is from `read_list`. It needs only the images and the factors: `item`, `condition` and
     `answer` follow from those.
     """
     path, within = table.attrs["path"], task.settings.within

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from facetrials.designs.trial import Picture, Trial
 from facetrials.study.errors import StudyError
+from facetrials.study.images import photograph_id
 from facetrials.study.layout import MASK_ID
 from facetrials.study.settings.rig import PAPER_DISTANCE_CM, PAPER_PIXEL_CM, Rig
 
@@ -37,19 +38,28 @@ def place(picture: Picture, size: Size, rig: Rig, magnification: int) -> Box:
     return Box(left, top, left + width, top + height)
 
 
+def _largest(sizes: Iterable[Size]) -> Size:
+    widths, heights = zip(*sizes, strict=True)
+    return max(widths), max(heights)
+
+
 @dataclass(frozen=True)
 class Stage:
     """An experiment's faces on one rig. They are only ever magnified by a whole number."""
 
     rig: Rig
-    sizes: Mapping[str, Size]  # of every face shown, in its own pixels
+    sizes: Mapping[str, Size]  # of every face shown and of its photograph, in their own pixels
     face_width_deg: float | None = None
 
     @cached_property
     def face_px(self) -> Size:
-        """The smallest frame that holds any of the faces."""
-        widths, heights = zip(*self.sizes.values(), strict=True)
-        return max(widths), max(heights)
+        """The size of the largest photographs. Turning a face does not make it any larger."""
+        return _largest(self.sizes[photograph_id(image)] for image in self.sizes)
+
+    @cached_property
+    def frame_px(self) -> Size:
+        """The smallest frame that holds any face as it is shown."""
+        return _largest(self.sizes.values())
 
     @cached_property
     def magnification(self) -> int:
@@ -79,7 +89,7 @@ class Stage:
 
     def grid(self, count: int, gap_px: int, rows: int = 1, below_px: int = 0) -> list[Size]:
         """Centres of faces in reading order, with `below_px` screen pixels kept under each."""
-        across, down = ((side + gap_px) * self.magnification for side in self.face_px)
+        across, down = ((side + gap_px) * self.magnification for side in self.frame_px)
         columns, down = math.ceil(count / rows), down + below_px
         lengths = [min(columns, count - start) for start in range(0, count, columns)]
         top = ((len(lengths) - 1) * down + below_px) // 2
@@ -93,7 +103,7 @@ class Stage:
         """The centred area that holds a face at each of these places, in image pixels."""
         width, height = (
             side + 2 * math.ceil(max(abs(centre[axis]) for centre in centres) / self.magnification)
-            for axis, side in enumerate(self.face_px)
+            for axis, side in enumerate(self.frame_px)
         )
         return width, height
 
@@ -112,7 +122,7 @@ class Stage:
             if not MASK_ID.fullmatch(face.image) and not screen.holds(
                 place(face, self.sizes[face.image], rig, self.magnification)
             ):
-                width, height = (side * self.magnification for side in self.face_px)
+                width, height = (side * self.magnification for side in self.frame_px)
                 raise StudyError(
                     f"On the rig {rig_name}, a face would reach beyond the screen: faces take "
                     f"{width} × {height} of its {rig.width_px} × {rig.height_px} pixels. Make them "
@@ -124,5 +134,6 @@ class Stage:
 def require_room(trials: Iterable[Trial], rig: Rig, rig_name: str) -> None:
     """Until sessions call `Stage.require_room`."""
     trials = list(trials)
-    sizes = {p.image: (156, 215) for trial in trials for x in trial.phases for p in x.pictures}
+    shown = {p.image for trial in trials for x in trial.phases for p in x.pictures}
+    sizes = dict.fromkeys([*shown, *map(photograph_id, shown)], (156, 215))
     Stage(rig, sizes).require_room(trials, rig_name)

@@ -5,14 +5,14 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from facetrials.designs.experiment import Experiment, items_hash
-from facetrials.designs.faces import UnusableFaces
+from facetrials.designs.experiment import Experiment
+from facetrials.designs.item_list import read_list
 from facetrials.study.errors import StudyError
 from facetrials.study.files import value_hash
 from facetrials.study.progress import notice
 from facetrials.study.provenance import Provenance
 from facetrials.study.settings.factors import column_key
-from facetrials.study.tables import read_table, write_table
+from facetrials.study.tables import write_table
 
 _BY_USER = {"author": "user"}  # among the recorded inputs of a list that was edited
 
@@ -62,7 +62,8 @@ class ItemsFile:
         unchanged = origin and origin.inputs == self._inputs()
         if origin and unchanged and not asked and origin.values != _values(items):
             raise StudyError(f"{self.path} is missing, and this computer chooses others. {mend}")
-        return self._write(items, origin.values if origin else "")
+        self._write(items, origin.values if origin else "")
+        return True
 
     def _designed(self) -> pd.DataFrame:
         experiment = self.experiment
@@ -71,7 +72,7 @@ class ItemsFile:
 
     def _is_as_designed(self, values: str) -> bool:
         """A list may have lost its record, or have had an edit undone."""
-        with suppress(UnusableFaces):
+        with suppress(StudyError):
             return values == _values(self._designed())
         return False
 
@@ -82,7 +83,7 @@ class ItemsFile:
             study.refuse_if_sessions(change, name)
         write_table(self.path, items)
         self._record(self._inputs(), _values(items))
-        return True
+        return _values(items) != before
 
     def _record(self, inputs: dict[str, str], values: str) -> None:
         self._provenance.record(self.path, inputs, values)
@@ -107,10 +108,9 @@ class ItemsFile:
         return {"faces": value_hash(sorted(faces)), "settings": value_hash(design)}
 
     def _values_on_disk(self) -> str:
-        return _values(read_table(self.path, ["sample"]))
+        return _values(read_list(self.path, ["sample"]))
 
 
 def _values(items: pd.DataFrame) -> str:
-    """The same for the same cells, whatever the order of rows and columns."""
-    items = items.rename(columns=column_key).sort_index(axis="columns")
-    return value_hash([list(items), items_hash(items)])
+    """The same for the same cells in the same places, however the file was saved."""
+    return value_hash([[column_key(column) for column in items], items.to_numpy().tolist()])
