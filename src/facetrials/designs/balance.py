@@ -11,7 +11,7 @@ from facetrials.designs.likeness import Likeness
 
 _RESTARTS = 20
 _MANY_OPTIONS = 60_000  # of foils; with more, only a shortlist is weighed
-_SHORTLIST = 5  # times as many as are needed
+_SHORTLIST = 3  # times as many as are needed
 _UNEVEN_FOIL_COST = 100.0  # far above any squared difference of correlations
 
 

@@ -28,10 +28,14 @@ class Forms:
         self._transforms: dict[tuple[str, Levels], tuple[Transform, ...]] = {}
         self._shown_ending, self._plain_ending = cache(self._add_levels), cache(self._remove_levels)
         self._require_one_setter()
-        self.cells = [tuple(cell.items()) for cell in cross(self._crossed)]
-        for cell in (*self.cells, *(tuple(cell.items()) for cell in cross(settings.within))):
+        cells = [tuple(cell.items()) for cell in cross(self._crossed)]
+        for cell in (*cells, *(tuple(cell.items()) for cell in cross(settings.within))):
             for role in ROLES:
                 self._transforms[role, cell] = self._read(role, cell)
+        looks = {
+            tuple(self._shown_ending("", role, cell) for role in ROLES): cell for cell in cells
+        }
+        self.cells = list(looks.values())  # one for each way that faces look
         keys = [key for role in ROLES for _, key in self._keys(role)]
         self._varied = {transform_keys()[key] for key in keys}
 
