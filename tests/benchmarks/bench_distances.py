@@ -11,17 +11,21 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import numpy as np
+import pandas as pd
 from explicit_models import filter_outputs, flat
 from measure import ONE_THREAD, best_seconds, facetrials_command
+from PIL import Image
 from scipy import linalg
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
-from studies import make_study, synthetic_faces
+from studies import CONDITIONS, make_study, synthetic_faces
 from threadpoolctl import threadpool_limits
 
 import facetrials
 from facetrials.models.catalogue import built_in_models
 from facetrials.models.inputs import Inputs, Training
+from facetrials.study.files import file_hash
 
 TRAINING, SHOWN, OUTPUTS_PER_PIXEL = 858, 408, 60
 
@@ -35,6 +39,29 @@ def ours(faces):
 def by_scikit_learn(vectors):
     weights = PCA(100, svd_solver="full").fit(vectors[:TRAINING]).transform(vectors[TRAINING:])
     return [pdist(v, m) for v in (vectors[TRAINING:], weights) for m in ("euclidean", "cosine")]
+
+
+def colour_study(root, test, training):
+    """1,000 faces of 400 × 400, in colour."""
+    study = make_study(root, test=test, practice=4, training=training, conditions=CONDITIONS[:5])
+    manifest = pd.read_csv(study / "stimuli" / "manifest.csv")
+    paths = [study / "stimuli" / "images" / f"{image}.png" for image in manifest["image"]]
+    for path in paths:
+        grey = np.asarray(Image.open(path).resize((400, 400)))
+        Image.fromarray(np.dstack([grey, grey[::-1], grey[:, ::-1]])).save(path, compress_level=0)
+    manifest["sha256"] = list(map(file_hash, paths))
+    manifest.to_csv(study / "stimuli" / "manifest.csv", index=False)
+    return study
+
+
+def large_colour_faces():
+    for test, training in ((17, 179), (176, 20)):
+        with tempfile.TemporaryDirectory() as scratch:
+            study = colour_study(Path(scratch) / "study", test, training)
+            words = ("distances", "match-to-sample")
+            seconds, peak_mb = facetrials_command(study, *words, environment=ONE_THREAD)
+        name = f"1,000 in colour, {5 * training} training"
+        print(f"{name:33}{seconds:7.1f} s  {peak_mb:.0f} MB")
 
 
 def main():
@@ -65,6 +92,7 @@ def main():
     }.items():
         print(f"{name:33}{seconds:7.2f} s  {usual_s / seconds:.0f}× and {gram_s / seconds:.0f}×")
     print(f"the command's peak memory        {peak_mb:7.0f} MB")
+    large_colour_faces()
 
 
 if __name__ == "__main__":

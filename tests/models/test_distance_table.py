@@ -78,6 +78,19 @@ def test_each_model_depends_on_its_own_settings_alone(tmp_path):
     assert changed_by(training="b") == pca | {"sparse", "sparse-robust"}
 
 
+def test_a_labs_model_depends_on_the_modules_that_it_imports(tmp_path):
+    (tmp_path / "lab").mkdir()
+    texts = {"mine": "import numpy\nfrom lab import parts", "lab/parts": "from . import gain"}
+    for name in ("mine", "lab/parts", "lab/gain", "unrelated"):
+        (tmp_path / f"{name}.py").write_text(texts.get(name, ""))
+    settings, hashes = ModelSettings(code={"mine": "mine.py"}), []
+    for name in ("mine", "unrelated", "lab/gain"):
+        with (tmp_path / f"{name}.py").open("a") as file:
+            file.write("\nchanged = True")
+        hashes.append(model_hash("mine", settings, tmp_path, ""))
+    assert hashes[0] == hashes[1] != hashes[2]
+
+
 def test_a_later_stage_measures_the_right_pixels_and_writes_no_image(study):
     before = experiment_distances(Experiment.open(study, SD))
     images = study / "stimuli" / "images"

@@ -31,9 +31,11 @@ def distances(
         `notes` on the models that could not be computed.
     """
     from facetrials.data.distances import experiment_distances  # SciPy is slow to import
+    from facetrials.data.imported.dataset import imported_distances
 
     study = Study.open(study)
-    experiments = [ready(study, name) for name in study.runnable_names(experiment)]
+    names = study.experiment_names(experiment)
+    experiments = [ready(study, name) for name in names if not study.is_imported(name)]
     trainings: dict[Hashable, Any] = {}
     tables = {
         each.name: experiment_distances(
@@ -41,6 +43,11 @@ def distances(
         )
         for each in experiments
     }
+    for name in filter(study.is_imported, names):
+        if table := imported_distances(study, name, run_code=run_code, replace_edited=True):
+            tables[name] = table
+        else:
+            notice(f"{name} was imported without images, so it has no distances.")
     for note in dict.fromkeys(note for table in tables.values() for note in table.notes):
         notice(note)
     return tables

@@ -13,7 +13,7 @@ from facetrials import models
 from facetrials.models.inputs import Inputs, Model
 from facetrials.models.network import network_distances
 from facetrials.models.network_input import stated_input
-from facetrials.models.own_code import code_distances
+from facetrials.models.own_code import code_distances, code_files
 from facetrials.study.errors import StudyError
 from facetrials.study.files import file_hash, listed, value_hash
 from facetrials.study.metrics import Floats
@@ -41,7 +41,7 @@ def model_hash(name: str, settings: ModelSettings, root: Path, training_hash: st
         network = settings.networks[name]
         own = [network.model_dump(), source_hashes(root / network.source)]
     elif name in settings.code:
-        own = [training_hash, source_hashes(root / settings.code[name])]
+        own = [training_hash, *map(source_hashes, code_files(root / settings.code[name], root))]
     else:
         own = [known[key] for key in _gathered("USES").get(name, known)]
     return value_hash([_DEFINITIONS, own])
