@@ -9,6 +9,7 @@ from facetrials.designs.experiment import Experiment
 from facetrials.study.distances import DistanceTable
 from facetrials.study.errors import StudyError, some
 from facetrials.study.sessions import Session, protocol_version
+from facetrials.study.withdrawals import Withdrawals
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,9 @@ def _spelt(name: str, option: str, asked: str, present: list[str]) -> str:
 def _require_known_participants(experiment: Experiment, sessions: Sequence[Session]) -> None:
     """A misspelt id would silently leave its participant in."""
     known = {session.record.participant.casefold() for session in sessions}
+    withdrawals = Withdrawals.read(experiment.study.participants)
     listed = experiment.settings.analysis.exclude_participants
+    listed = [name for name in listed if not withdrawals.covers(name, experiment.name)]
     if unknown := [repr(name) for name in listed if name.casefold() not in known]:
         raise StudyError(
             f"{experiment.study.settings_file(experiment.name)}: [analysis] exclude_participants "

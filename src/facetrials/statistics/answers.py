@@ -79,8 +79,14 @@ class Answers:
         return {}
 
     def varies_within_observers(self, factor: str) -> bool:
-        codes, known = self.levels(factor)[0], self.levels(factor)[0] >= 0
-        return bool((pd.Series(codes[known]).groupby(self.observer[known]).nunique() > 1).any())
+        codes = self.levels(factor)[0]
+        return bool(((codes >= 0) & (codes != self.observer_levels(factor)[self.observer])).any())
+
+    def observer_levels(self, factor: str) -> np.ndarray:
+        """Each observer's level of a factor that is between observers, or −1."""
+        levels = np.full(len(self.dataset.observers), -1)
+        np.maximum.at(levels, self.observer, self.levels(factor)[0])
+        return levels
 
     def scores(self, group: np.ndarray, groups: int) -> Scores:
         """Counts and measures for each group of trials. Trials of group −1 are left out."""

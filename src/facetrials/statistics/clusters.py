@@ -43,7 +43,8 @@ class Clusters:
     @cached_property
     def groupings(self) -> list[np.ndarray]:
         """The items' groups by each role, numbered from 0, and last each item by itself."""
-        roles = np.unique(self.people, axis=0)  # a match repeats its sample's identity
+        # A match repeats its sample's identity, and counts once.
+        roles = {role.tobytes(): role for role in self.people}.values()
         items = np.arange(self.people.shape[1])
         by_role = [np.unique(role, return_inverse=True)[1] for role in roles]
         return [groups for groups in by_role if groups.max() < items[-1]] + [items]

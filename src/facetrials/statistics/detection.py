@@ -11,7 +11,7 @@ from facetrials.study.metrics import Floats
 Bools = NDArray[np.bool_]
 
 _SHUFFLE_VALUES = 1_000_000
-_MOST_FOLDS = 100
+_MOST_SORTED = 200_000  # folds × items. Beyond that, folds are merged.
 
 
 def d_prime(hits: ArrayLike, signals: ArrayLike, alarms: ArrayLike, noises: ArrayLike) -> Floats:
@@ -60,7 +60,7 @@ def cross_validated_accuracy(evidence: Floats, is_target: Bools, folds: np.ndarr
     """Accuracy on each fold's items, at the threshold that is most accurate on all the others."""
     if len(labels := np.unique(folds)) < 2:
         return np.nan
-    right, folds = 0, np.searchsorted(labels, folds) % _MOST_FOLDS
+    right, folds = 0, np.searchsorted(labels, folds) % max(5, _MOST_SORTED // len(folds))
     for fold in np.unique(folds):
         held = folds == fold
         threshold, _ = best_thresholds(evidence[~held], is_target[~held])

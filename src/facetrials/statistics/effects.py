@@ -104,10 +104,8 @@ class Factorial:
     @cached_property
     def _groups(self) -> np.ndarray:
         """Between factors × observers: each one's level, or −1."""
-        codes = np.full((len(self.between), len(self.design.dataset.observers)), -1)
-        for row, factor in zip(codes, self.between, strict=True):
-            np.maximum.at(row, self.answers.observer, self.answers.levels(factor)[0])
-        return codes
+        codes = [self.answers.observer_levels(factor) for factor in self.between]
+        return np.array(codes, int).reshape(len(codes), len(self.design.dataset.observers))
 
     def _scores(self, within: Factors) -> tuple[np.ndarray, Scores]:
         """Each trial's cell, and observers × cells of each measure."""

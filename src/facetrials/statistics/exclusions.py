@@ -1,7 +1,6 @@
 """The exclusion rules of `[analysis]`, and their log."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,9 +72,7 @@ def _peer_groups(answers: Answers, judged: np.ndarray) -> list[np.ndarray]:
     traits = np.zeros((len(judged), 1), int)
     for factor in answers.dataset.factors:
         if not answers.varies_within_observers(factor):
-            level = np.full(len(judged), -1)
-            np.maximum.at(level, answers.observer, answers.levels(factor)[0])
-            traits = np.column_stack([traits, level])
+            traits = np.column_stack([traits, answers.observer_levels(factor)])
     group = np.unique(traits, axis=0, return_inverse=True)[1].ravel()
     return [np.flatnonzero(judged & (group == each)) for each in np.unique(group)]
 
@@ -104,10 +101,6 @@ def _guessers(right: np.ndarray, answered: np.ndarray, chance: float) -> Iterato
             f"Right on {right[n]} of {answered[n]}: no better than guessing, and far below the "
             f"group's median of {usual:.0%}.{swapped}",
         )
-
-
-def is_finished(session: Any, remaining: np.ndarray) -> bool:
-    return session.record.finished or bool(len(remaining) and remaining[-1] == 0)
 
 
 def _trial_rules(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -111,7 +111,17 @@ class ItemDesign:
         return cls(dataset, settings or AnalysisSettings(), dataset.items, _Faces(dataset))
 
     def only(self, chosen: np.ndarray) -> Self:
-        return self if chosen.all() else replace(self, items=self.items[chosen])
+        """The last choice is kept, since many tests in a row make the same one."""
+        if chosen.all():
+            return self
+        if not np.array_equal(self._chosen.get("mask", ()), chosen):
+            self._chosen.update(mask=chosen, design=replace(self, items=self.items[chosen]))
+        design: Self = self._chosen["design"]
+        return design
+
+    @cached_property
+    def _chosen(self) -> dict[str, Any]:
+        return {}
 
     @property
     def judgement(self) -> Judgement:

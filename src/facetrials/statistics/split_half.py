@@ -19,8 +19,8 @@ from facetrials.study.parallel import parallel_map
 MAX_EXACT_SPLITS = 100_000
 MAX_OBSERVERS_FOR_ALL_SPLITS = 36  # 9 billion splits; each further observer doubles them
 _JOB_VALUES = 500_000
-_MOST_WORK = 2_000_000_000  # splits × (answers + 30 × items): large data need few splits
-_FEWEST_SPLITS = 100
+_WORK_PER_SPLIT = 60_000  # answers + 50 × items. Larger data need fewer splits, and get fewer.
+_FEWEST_SPLITS = 10
 _MOST_DENSE = 20_000_000  # observers × items
 
 Counts = Floats | sparse.csr_array  # observers × items
@@ -90,13 +90,14 @@ def split_counts(
     if observers < 2:
         return SplitHalf(observers=observers)
     counts = [part[people][:, items] for part in (targets, trials)]
-    most = max(_FEWEST_SPLITS, _MOST_WORK // (trials.nnz + 30 * len(items)))
+    thinning = math.ceil((trials.nnz + 50 * len(items)) / _WORK_PER_SPLIT)
+    samples = max(min(samples, _FEWEST_SPLITS), samples // thinning)
     if observers * len(items) <= _MOST_DENSE:
         counts = [part.toarray() for part in counts]
     possible = math.comb(observers, observers // 2) if observers < 100 else MAX_EXACT_SPLITS + 1
-    exact = possible <= min(most_exact, most)
+    exact = possible <= most_exact // thinning
     halves = (
-        _every_half(observers) if exact else _random_halves(observers, min(samples, most), seed)
+        _every_half(observers) if exact else _random_halves(observers, samples, seed)
     )
     size = max(1, _JOB_VALUES // max(len(items), observers))
     jobs = [halves[start : start + size] for start in range(0, len(halves), size)]
