@@ -15,16 +15,26 @@ for (path in tables) {
   cat(sprintf("\n%s (%s data)\n", basename(dirname(path)), trials$source[1]))
 
   # Each observer's mean first, so that all count equally.
-  by_observer <- aggregate(cbind(correct, rt_ms) ~ condition + session, trials, mean)
-  print(aggregate(cbind(correct, rt_ms) ~ condition, by_observer, mean), digits = 3)
+  conditions <- read.csv(file.path(dirname(path), "conditions.csv"), encoding = "UTF-8")
+  for (factor in intersect(conditions$factor, names(trials))) {
+    by_observer <- tapply(trials$correct, list(trials$session, trials[[factor]]), mean)
+    print(colMeans(by_observer, na.rm = TRUE), digits = 3)
+  }
 
   # The report's r²: fit each item's counts, and correlate fitted and observed proportions.
-  targets <- tapply(trials$target, trials$item, sum)
-  answers <- tapply(trials$target, trials$item, length)
-  for (column in grep("^evidence_", names(trials), value = TRUE)) {
-    evidence <- tapply(trials[[column]], trials$item, mean)
-    fit <- glm(cbind(targets, answers - targets) ~ evidence, family = binomial)
-    r2 <- cor(fitted(fit), targets / answers)^2
-    cat(sprintf("r2 %.4f %s\n", r2, sub("^evidence_", "", column)))
+  targets <- c(tapply(trials$target, trials$item, sum))
+  answers <- c(tapply(trials$target, trials$item, length))
+  # Beyond the right answer, each answer has its own intercept and its own mean.
+  target_is_right <- c(tapply(trials$target == trials$correct, trials$item, mean))
+  kinds <- list(r2 = 0 * answers, r2_beyond = target_is_right)
+  for (measure in names(kinds)) {
+    kind <- kinds[[measure]]
+    centred <- function(rate) rate - ave(rate, kind)
+    for (column in grep("^evidence_", names(trials), value = TRUE)) {
+      evidence <- c(tapply(trials[[column]], trials$item, mean))
+      fit <- glm(cbind(targets, answers - targets) ~ kind + evidence, family = binomial)
+      r <- cor(centred(fitted(fit)), centred(targets / answers))
+      cat(sprintf("%s %.4f %s\n", measure, r^2, sub("^evidence_", "", column)))
+    }
   }
 }

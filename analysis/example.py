@@ -18,16 +18,22 @@ for path in tables:
     print(f"\n{path.parent.name} ({trials['source'].iloc[0]} data)")
 
     # Each observer's mean first, so that all count equally.
-    by_observer = trials.groupby(["condition", "session"])[["correct", "rt_ms"]].mean()
-    print(by_observer.groupby("condition").mean().round(3))
+    factors = pd.read_csv(path.with_name("conditions.csv"), dtype=str)["factor"].unique()
+    for factor in trials.columns.intersection(factors):
+        by_observer = trials.groupby([factor, "session"])["correct"].mean()
+        print(by_observer.groupby(factor).mean().round(3).to_string())
 
     # The report's r²: fit each item's counts, and correlate fitted and observed proportions.
     items = trials.groupby("item")
     targets, answers = items["target"].sum(), items.size()
     counts = pd.concat([targets, answers - targets], axis=1)
-    for column in trials.filter(regex="^evidence_"):
-        evidence = items[column].first()
-        predictors = sm.add_constant(evidence / evidence.abs().max())
-        fit = sm.GLM(counts, predictors, sm.families.Binomial()).fit()
-        r2 = fit.fittedvalues.corr(targets / answers) ** 2
-        print(f"r2 {r2:.4f} {column.removeprefix('evidence_')}")
+    # Beyond the right answer, each answer has its own intercept and its own mean.
+    target_is_right = (trials["target"] == trials["correct"]).groupby(trials["item"]).first()
+    for measure, kind in {"r2": answers > 0, "r2_beyond": target_is_right}.items():
+        for column in trials.filter(regex="^evidence_"):
+            evidence = items[column].first()
+            predictors = pd.get_dummies(kind, dtype=float).join(evidence / evidence.abs().max())
+            fit = sm.GLM(counts, predictors, sm.families.Binomial()).fit()
+            rates = pd.DataFrame({"fitted": fit.fittedvalues, "observed": targets / answers})
+            r = (rates - rates.groupby(kind).transform("mean")).corr().iloc[0, 1]
+            print(f"{measure} {r**2:.4f} {column.removeprefix('evidence_')}")

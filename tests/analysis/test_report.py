@@ -5,11 +5,13 @@ import io
 import re
 import shutil
 import warnings
+from dataclasses import replace
 
 import pandas as pd
 import pytest
-from analyses import make_quick, results_of
-from PIL import Image
+from analyses import make_quick
+from made_results import QUICK, bare, factorial, tables
+from PIL import ExifTags, Image
 from playwright.sync_api import sync_playwright
 from reported import (
     DRIVERS,
@@ -28,7 +30,11 @@ from reported import (
 from studies import set_settings
 
 import facetrials
-from facetrials.report.finding import finding
+from facetrials.data.neutral_ids import NeutralIds
+from facetrials.dataset import About
+from facetrials.report.chapter import Chapter
+from facetrials.report.figures.factors import cell_means
+from facetrials.report.page import write_chapters
 
 AWKWARD = [
     '<script>document.title="run"</script>',
@@ -94,11 +100,34 @@ def no_observer(built_study, tmp_path_factory):
     return root
 
 
-STUDIES = ["simulated", "lab", "one_observer", "no_observer"]
+@pytest.fixture(scope="module")
+def own_design(tmp_path_factory):
+    """An analyst's own tables: a lineup with three factors, and answers without any model."""
+    root = tmp_path_factory.mktemp("own")
+    facetrials.write_report([factorial(3), bare()], root / "analysis" / "results")
+    return root
+
+
+STUDIES = [
+    "own_design",
+    *(
+        pytest.param(kind, marks=pytest.mark.slow)
+        for kind in ("simulated", "lab", "one_observer", "no_observer")
+    ),
+]
 
 
 def result(root, name, table, **reading):
     return pd.read_csv(root / "analysis" / "results" / name / f"{table}.csv", **reading)
+
+
+def pictures(page):
+    """Each face on the page, after its name."""
+    return [
+        (tag["alt"], Image.open(io.BytesIO(base64.b64decode(tag["src"].partition(",")[2]))))
+        for name, tag in page.tags
+        if name == "img" and "title" in tag
+    ]
 
 
 def value(cell):
@@ -107,30 +136,34 @@ def value(cell):
     return float(number.replace("−", "-")) / (100 if percent else 1)
 
 
+@pytest.mark.slow
 def test_it_opens_with_the_announcement_and_then_the_finding(simulated):
     text = Page(simulated).text
     assert text.startswith("Simulated data. No person gave these answers.")
     opening = text[: text.index("Item by item")]
     for model in DRIVERS.values():
-        assert f"The best fit, {model}, explains" in opening
-    assert opening.count("It is the model that drove the simulation") == 2
+        assert f"The simulation was driven by {model}, which is" in opening
     assert "participant" not in text
 
 
 @pytest.mark.parametrize(("number", "name"), list(enumerate(EXPERIMENTS)))
+@pytest.mark.slow
 def test_its_numbers_are_those_of_the_result_files(simulated, number, name):
     page, models = Page(simulated), result(simulated, name, "models", index_col="model")
-    fits, errors = page.table("Corrected p", number), page.table("Shared errors, κ", number)
+    fits, errors = page.table("Behind the best", number), page.table("Shared errors, κ", number)
     published = page.table("r² published", number)
-    share = f"Share of the {models['ceiling'].iloc[0]:.2f} ceiling"
+    r2 = "r²" if name == MTS else "r² beyond the right answer"
     assert len(fits) == 10
     for model, row in models.iterrows():
-        cells = fits[model] | errors[model]
-        shown = [cells[h] for h in ("r²", share, "Accuracy", "Shared errors, κ")]
-        expected = row[["r2", "share_of_ceiling", "accuracy", "kappa"]].tolist()
+        cells = fits[model if row["r_beyond"] >= 0 else f"{model} †"] | errors[model]
+        shown = [cells[h] for h in (r2, "Accuracy", "Shared errors, κ")]
+        expected = row[["r2_beyond", "accuracy", "kappa"]].tolist()
+        if row["r_beyond"] >= 0:
+            shown.append(cells["Share of the ceiling"])
+            expected.append(row["share_beyond"])
         assert list(map(value, shown)) == pytest.approx(expected, abs=0.00501)
-        interval = list(map(float, re.findall(r"\d\.\d+", cells["r²"])[1:]))
-        assert interval == pytest.approx([row["r2_low"], row["r2_high"]], abs=0.00501)
+        interval = list(map(float, re.findall(r"\d\.\d+", cells[r2])[1:]))
+        assert interval == pytest.approx([row["r2_beyond_low"], row["r2_beyond_high"]], abs=0.00501)
         assert value(cells["Corrected p"]) == pytest.approx(row["p_holm"], abs=0.00101)
         assert value(published[model]["r² simulated"]) == pytest.approx(row["r2"], abs=0.000501)
 
@@ -139,27 +172,28 @@ def test_its_numbers_are_those_of_the_result_files(simulated, number, name):
     by_condition = page.table("Accuracy by condition", number)
     for condition, mean in means.groupby("condition").mean().iterrows():
         shown = [
-            by_condition[row][condition] for row in ("Simulated observers", "Observers' RT, ms")
+            by_condition[row][condition]
+            for row in ("Simulated observers", "Observers' mean RT, ms")
         ]
         assert value(shown[0]) == pytest.approx(mean["correct"], abs=0.00501)
         assert value(shown[1]) == pytest.approx(mean["rt_ms"], abs=0.501)
 
 
+@pytest.mark.slow
 def test_the_pictures_are_those_of_the_most_disagreed_on_item(simulated):
     trials = result(simulated, MTS, "trials").query("analysed == 1")
-    model_right = trials[f"evidence_{DRIVERS[MTS]}"] > 0
-    gaps = (trials["correct"] - model_right).groupby(
-        [trials[c] for c in ("sample", "match", "foil")]
-    )
-    gaps = gaps.mean().abs()
-    faces = [tag for name, tag in Page(simulated).tags if name == "img" and "title" in tag][:3]
-    assert gaps[tuple(face["alt"] for face in faces)] == pytest.approx(gaps.max())
-    for face in faces:
-        shown = Image.open(io.BytesIO(base64.b64decode(face["src"].partition(",")[2])))
-        with Image.open(simulated / "stimuli" / "images" / f"{face['alt']}.png") as stored:
+    best = result(simulated, MTS, "summary")["best_model"][0]
+    images = [trials[column] for column in ("sample", "match", "foil")]
+    gaps = (trials["correct"] - (trials[f"evidence_{best}"] > 0)).groupby(images).mean().abs()
+    faces = pictures(Page(simulated))[:3]
+    key = pd.read_csv(simulated / "participants" / "neutral-ids.csv").set_index("neutral_id")["id"]
+    assert gaps[tuple(key[name] for name, _ in faces)] == pytest.approx(gaps.max())
+    for name, shown in faces:
+        with Image.open(simulated / "stimuli" / "images" / f"{key[name]}.png") as stored:
             assert shown.tobytes() == stored.tobytes()
 
 
+@pytest.mark.slow
 def test_a_labs_report_has_its_timing_exclusions_and_recorded_settings(lab):
     page = Page(lab)
     assert page.text.startswith("Do image models") and "simulat" not in page.text.lower()
@@ -173,14 +207,16 @@ def test_a_labs_report_has_its_timing_exclusions_and_recorded_settings(lab):
     assert all(tag["class"] == "plot" for name, tag in page.tags if name == "img")
 
 
+@pytest.mark.slow
 def test_users_text_stays_text_and_a_backwards_model_is_never_best(lab):
     page = Page(lab)
-    fits = list(page.table("Corrected p"))
+    fits = list(page.table("Behind the best"))
     assert set(AWKWARD) < set(fits) and "script" not in dict(page.tags)
     assert fits[-1] == "backwards †"
     assert "'=1+1" in set(result(lab, MTS, "models")["model"])
 
 
+@pytest.mark.slow
 def test_one_observer_and_rendered_faces_are_announced(one_observer):
     text = Page(one_observer).text
     assert text.startswith("The faces are rendered, and show no real person.")
@@ -188,6 +224,7 @@ def test_one_observer_and_rendered_faces_are_announced(one_observer):
     assert "With one observer there is no noise ceiling" in text
 
 
+@pytest.mark.slow
 def test_without_observers_it_gives_the_models_accuracy(no_observer):
     page = Page(no_observer)
     assert page.text.count("There are no sessions yet.") == 2
@@ -196,12 +233,13 @@ def test_without_observers_it_gives_the_models_accuracy(no_observer):
     assert shown == pytest.approx(expected, abs=0.00501)
 
 
+@pytest.mark.slow
 def test_when_everyone_is_excluded_it_says_so(study):
     add_participant(study, SD, "p1")
     set_settings(resample_little(study), SD, exclude_participants='["p1"]')
     facetrials.analyze(study)
     page = Page(study)
-    assert "No observer is left to compare the models with." in page.text
+    assert "No observer is left to analyse." in page.text
     assert list(page.table("With exclusions")["Observers"].values())[1:] == ["0", "1"]
 
 
@@ -244,14 +282,7 @@ def test_alone_and_offline_it_fits_a_laptop_a_phone_and_paper(request, browser, 
     assert [url for url in asked if not url.startswith("data:")] == [address] and not errors
 
 
-@pytest.mark.parametrize(("name", "unexplained"), [(MTS, False), (SD, True)])
-def test_insight_is_beyond_the_model_only_where_the_right_answer_varies(study, name, unexplained):
-    facetrials.simulate(make_quick(study), name, 4, "pixels-cosine", accuracy=0.95)
-    detail = finding(results_of(study, name)).detail
-    assert "some knowledge of the right answer" in detail
-    assert ("which the model cannot explain" in detail) == unexplained
-
-
+@pytest.mark.slow
 def test_sessions_that_no_analysis_finds_are_named_in_the_report(study):
     lost, *_ = facetrials.simulate(make_quick(study), MTS, 3)
     (lost / "session.json").unlink()
@@ -261,3 +292,67 @@ def test_sessions_that_no_analysis_finds_are_named_in_the_report(study):
     text = Page(study).text
     assert f"{lost.name}/trials.csv" in text
     assert "2 session(s) of same-different are left out" in text
+
+
+def test_an_own_design_has_its_effects_and_nothing_of_the_papers(own_design):
+    page, results = Page(own_design), factorial(3)
+    assert "There is a reliable effect of orientation on accuracy" in page.text
+    absent = ("Wilbraham", "published", "paper's", "Timing quality", "moving window", "Learning")
+    assert [words for words in absent if words in page.text] == []
+    shown = page.table("Partial η²")
+    for effect in results.effects.query("measure == 'accuracy'").itertuples():
+        cells = [value(shown[effect.effect][heading]) for heading in ("F", "Partial η²")]
+        assert cells == pytest.approx([effect.F, effect.eta2_partial], abs=0.00501)
+    means = tables(3)[0].groupby("cohort")["correct"].mean()
+    by_cohort = page.table("Accuracy by cohort")["Simulated observers"]
+    assert [value(by_cohort[c]) for c in means.index] == pytest.approx(list(means), abs=0.00501)
+    area = value(page.table("Area under the ROC")["All"]["Area under the ROC"])
+    assert area == pytest.approx(results.roc["area"][0], abs=0.00501)
+    assert value(page.table("r with confidence")["driver"]["r with confidence"]) > 0.5
+
+
+def test_answers_alone_get_no_empty_section(tmp_path):
+    facetrials.write_report(bare(), tmp_path / "analysis" / "results")
+    page = Page(tmp_path)
+    assert "There is no image model" in page.text and "chance is" not in page.text
+    assert "table" not in dict(page.tags) and "d′ " not in page.text
+
+
+def test_an_analysts_report_gives_no_images_id(own_design):
+    assert "Person" in result(own_design, "foils-3", "trials")["sample"][0]
+    assert "Person" not in Page(own_design).text and not pictures(Page(own_design))
+
+
+def test_no_name_leaves_in_a_level_a_note_a_figure_or_a_pictures_metadata(tmp_path):
+    trials, distances = tables(observers=3, people=2)
+    trials = trials.assign(who=trials["sample"].str[:7], item=trials["sample"])
+    dataset = facetrials.make_dataset(trials, distances.iloc[:, :3], factors=["who"])
+    results = facetrials.analyze_dataset(dataset, **QUICK)
+    results.notes.append("The file of Person1 is missing.")
+    neutral = NeutralIds(
+        {"Person0": "first", "Person1": "second"},
+        {image: f"image-{n}" for n, image in enumerate(dataset.images["image"])},
+        {item: f"item-n{n}" for n, item in enumerate(dataset.items["item"])},
+    )
+    exif = Image.Exif()
+    exif[ExifTags.Base.ImageDescription] = "Person0 at home"
+    Image.new("RGB", (900, 1200), "red").save(tmp_path / "face.jpg", exif=exif)
+    folder = tmp_path / "analysis" / "results"
+    write_chapters([Chapter(results, lambda image: tmp_path / "face.jpg", neutral)], folder)
+
+    page = Page(tmp_path)
+    assert list(page.table("Accuracy by who")["People"])[1:] == ["first", "second"]
+    assert "Person" not in re.sub('base64,[^"]*', "", (folder / "report.html").read_text("utf-8"))
+    assert {(face.size, len(face.getexif())) for _, face in pictures(page)} == {((240, 320), 0)}
+    drawn = cell_means(Chapter(results, None, neutral).shareable()).figure.axes[0]
+    assert [label.get_text() for label in drawn.get_xticklabels()] == ["first", "second"]
+
+
+@pytest.mark.parametrize("names", [("a", "A"), ("../up",), ()])
+def test_results_need_names_that_can_be_folders(tmp_path, names):
+    def named(name):
+        return replace(bare(), dataset=replace(bare().dataset, about=About(name)))
+
+    with pytest.raises(facetrials.StudyError, match="name"):
+        facetrials.write_report(map(named, names), tmp_path / "results")
+    assert not list(tmp_path.iterdir())

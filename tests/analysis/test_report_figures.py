@@ -1,19 +1,17 @@
-"""Figures show the data, and the finding's words follow the numbers."""
+"""Figures show the data, whichever process draws them."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
+from made_results import LEVELS, QUICK, bare, factorial, tables
 from PIL import Image
 from reported import MTS, SD, analysed
 
 import facetrials
-from facetrials.report.figures import fits, performance
+from facetrials.report.figures import factors, fits, performance
+from facetrials.report.figures.drawing import Drawing
+from facetrials.report.figures.selection import figures_of
 from facetrials.report.figures.sheet import styled
-from facetrials.report.finding import finding
-from facetrials.study import words
-
-CHECKERBOARDS = ["absent", "identical", "shifted-90", "shifted-180"]
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +19,22 @@ def results(built_study):
     return analysed(built_study)[1]
 
 
-def test_every_figure_is_saved_as_pdf_and_png(built_study):
+@pytest.fixture(autouse=True)
+def in_our_style():
+    with styled():
+        yield
+
+
+def tick_labels(axis):
+    return [label.get_text() for label in axis.get_ticklabels()]
+
+
+def dashed(axes):
+    return [line for line in axes.lines if line.get_linestyle() == "--"]
+
+
+@pytest.mark.slow
+def test_the_papers_figures_are_saved_as_pdf_and_png(built_study):
     both = {"models", "items", "conditions", "blocks", "windows"}
     rates = {"responses-observers", "responses-best-model", "responses-models"}
     for name, expected in {MTS: both, SD: both | rates}.items():
@@ -35,77 +48,143 @@ def test_every_figure_is_saved_as_pdf_and_png(built_study):
             assert grey.min() < 60 and edges.min() == 255, f"{figure} is blank or cut off"
 
 
+def test_other_designs_get_only_the_figures_that_apply():
+    changes = {"model-effects-1", "model-effects-2"}  # a group of observers changes no model
+    assert (
+        set(figures_of(factorial())) == {"models", "items", "effects", "observers", "roc"} | changes
+    )
+    assert set(figures_of(bare())) == {"observers"}
+
+
+@pytest.mark.slow
 def test_figure_3_has_each_conditions_mean(results):
     trials = facetrials.tidy_trials(results[MTS]).query("analysed == 1")
     means = trials.groupby(["condition", "session"])["correct"].mean().groupby("condition").mean()
     axes = performance.accuracy_by_condition(results[MTS]).axes
-    names = [label.get_text() for label in axes.get_yticklabels()]
-    drawn = dict(zip(names, (bar.get_width() for bar in axes.patches), strict=True))
-    assert drawn == pytest.approx(means.to_dict())
+    widths = (bar.get_width() for bar in axes.patches)
+    assert dict(zip(tick_labels(axes.yaxis), widths, strict=True)) == pytest.approx(means.to_dict())
 
 
-@pytest.mark.parametrize("who", ["people", "pixel-pca-cosine", "gabor-euclidean"])
-def test_figures_6_and_7_have_the_rates_of_different(results, who):
-    trials = facetrials.tidy_trials(results[SD]).query("analysed == 1")
+@pytest.mark.parametrize("who", ["people", "driver", "noise"])
+def test_figures_6_and_7_have_the_rates_of_different(who):
+    results = factorial()
+    trials = facetrials.tidy_trials(results)
     if who != "people":
-        threshold = results[SD].models.set_index("model").loc[who, "threshold"]
+        threshold = results.models.set_index("model").loc[who, "threshold"]
         trials = trials.drop_duplicates("item")
         trials = trials.assign(session="", target=trials[f"evidence_{who}"] > threshold)
-    cells = ["answer", "checkerboard"]
+    cells, levels = ["answer", "exposure"], list(LEVELS["exposure"])
     rates = trials.groupby([*cells, "session"])["target"].mean().groupby(cells).mean()
-    figure = facetrials.response_figure(results[SD], who)
+    figure = facetrials.response_figure(results, who)
     (axes,) = figure.axes
-    assert [label.get_text() for label in axes.get_xticklabels()] == CHECKERBOARDS
+    assert tick_labels(axes.xaxis) == levels
     bars = [drawn for drawn in axes.collections if type(drawn).__name__ == "PolyCollection"]
     for answer, drawn in zip(["same", "different"], bars, strict=True):
         heights = [path.vertices[:, 1].max() for path in drawn.get_paths()]
-        assert heights == pytest.approx(rates[answer][CHECKERBOARDS].clip(lower=0.012).tolist())
+        assert heights == pytest.approx(rates[answer][levels].clip(lower=0.012).tolist())
     assert any("SIMULATED" in text.get_text() for text in figure.texts)
 
 
-def test_a_figure_that_cannot_be_drawn_is_refused(results):
-    with pytest.raises(facetrials.StudyError, match="Choose one of people, pixels-euclidean"):
-        facetrials.response_figure(results[SD], "resnet")
+def test_a_figure_that_cannot_be_drawn_is_refused():
+    with pytest.raises(facetrials.StudyError, match="Choose one of people, driver"):
+        facetrials.response_figure(factorial(), "resnet")
     with pytest.raises(facetrials.StudyError, match="no such figure"):
-        facetrials.response_figure(results[MTS])
+        facetrials.response_figure(factorial(3))
 
 
-def test_each_scatter_plots_curve_has_its_models_r2(results):
-    with styled():
-        lines = fits.item_fits(results[MTS]).axes.lines
-    points = [line.get_xydata().T for line in lines if line.get_marker() == "o"]
-    curves = [line.get_xydata().T for line in lines if line.get_linewidth() == 1.3]
-    drawn = [
-        np.corrcoef(np.interp(x, *curve), y)[0, 1] ** 2
-        for (x, y), curve in zip(points, curves, strict=True)
-    ]
-    assert sorted(drawn) == pytest.approx(sorted(results[MTS].models["r2"]), abs=0.002)
+@pytest.mark.parametrize("foils", [0, 3])
+def test_each_scatter_plots_curves_have_its_models_r2_beyond_the_right_answer(foils):
+    results, drawn = factorial(foils), {}
+    for axes in fits.item_fits(results).panels:
+        points = [line.get_xydata().T for line in axes.lines if line.get_marker() in ("o", "^")]
+        curves = [line.get_xydata().T for line in axes.lines if line.get_linewidth() == 1.3]
+        fitted = [np.interp(x, *curve) for (x, _), curve in zip(points, curves, strict=True)]
+        centred = (
+            np.concatenate([values - values.mean() for values in each])
+            for each in (fitted, [y for _, y in points])
+        )
+        drawn[axes.get_title()] = np.corrcoef(*centred)[0, 1] ** 2
+    expected = results.models.set_index("model")["r2_beyond"].to_dict()
+    assert drawn == pytest.approx(expected, abs=0.002)
 
 
-@pytest.mark.parametrize(
-    ("headline", "numbers"),
-    [
-        ("about as well as any model could", {"r2": 0.75, "r2_high": 0.85}),
-        ("explains most of", {"r2": 0.6, "r2_low": 0.5, "r2_high": 0.7}),
-        ("explains only part of", {"r2": 0.45, "r2_low": 0.3, "r2_high": 0.6}),
-        ("explains only part of", {"r2": 0.2, "r2_low": 0.1, "r2_high": 0.3}),
-        ("how fully is still uncertain", {"r2": 0.5, "r2_high": 0.85}),
-        ("No model reliably predicts", {"r2": 0.75, "r2_high": 0.85, "p_holm": 0.06}),
-        ("too few to test", {"p_holm": np.nan}),
-        ("No model predicts", {"r2": 0.75, "slope": -1}),
-        ("No model can be fitted", {"r2": np.nan}),
-    ],
-)
-def test_the_headline_follows_the_numbers(results, headline, numbers):
-    real = results[MTS]
-    models = real.models.assign(**{"p_holm": 0.01, "slope": 1} | numbers)
-    changed = replace(real, models=models, summary=replace(real.summary, ceiling=0.8))
-    assert headline in finding(changed).headline
+def test_the_effects_figure_has_each_cells_mean_and_the_tasks_own_chance():
+    trials = tables(3)[0]
+    right = trials[trials["correct"] == 1]
+    cell = ["cohort", "orientation", "exposure"]
+    means = {
+        "Proportion correct": trials.groupby([*cell, "participant"])["correct"].mean(),
+        "Correct RT (ms)": right.groupby([*cell, "participant"])["rt_ms"].mean(),
+    }
+    panels = factors.cell_means(factorial(3)).figure.axes
+    panels = [axes for axes in panels if axes.get_ylabel() in means]
+    assert len(panels) == 4
+    for axes in panels:
+        cohort, exposures = axes.get_title().removeprefix("cohort: "), tick_labels(axes.xaxis)
+        expected = means[axes.get_ylabel()].groupby(cell).mean()[cohort]
+        for orientation, line in zip(LEVELS["orientation"], axes.lines, strict=False):
+            assert line.get_ydata() == pytest.approx(expected[orientation][exposures].to_numpy())
+    assert [line.get_ydata()[0] for line in dashed(panels[0])] == [0.25]
 
 
-def test_rounding_never_misleads():
-    assert (words.number(0.955), words.percent(0.955)) == ("0.96", "96%")
-    assert [words.number(x) for x in (-0.001, -1.5, np.nan)] == ["0.00", "−1.50", "–"]
-    assert [words.percent(x) for x in (0.9991, 0.004, 1)] == ["99.9%", "0.4%", "100%"]
-    shown = [words.p_is(p).replace("\xa0", " ") for p in (0.0004, 0.0498, 0.05, 1)]
-    assert shown == ["p < .001", "p < .05", "p = .050", "p > .999"]
+def test_a_factor_may_share_its_name_with_a_column_of_the_results():
+    trials = tables(observers=4, people=4)[0].rename(columns={"exposure": "measure"})
+    dataset = facetrials.make_dataset(trials, factors=["measure"])
+    axes = factors.cell_means(facetrials.analyze_dataset(dataset, **QUICK)).figure.axes[0]
+    expected = trials.groupby("measure")["correct"].mean()[tick_labels(axes.xaxis)]
+    assert axes.lines[0].get_ydata() == pytest.approx(expected.to_numpy())
+
+
+def test_no_chance_line_is_drawn_where_chance_is_not_known():
+    (line,) = dashed(performance.accuracy_by_observer(bare()).axes)
+    assert np.isnan(line.get_ydata()).all()
+
+
+def test_each_models_effect_stands_under_peoples():
+    trials = facetrials.tidy_trials(factorial(3))
+    right = trials.assign(people=trials["correct"], driver=trials["evidence_driver"] > 0)
+    means = 100 * right.groupby("orientation")[["people", "driver"]].mean()
+    axes = factors.model_effects(factorial(3), "orientation").axes
+    drawn = dict(zip(tick_labels(axes.yaxis), axes.lines[-1].get_xdata(), strict=True))
+    change = means.loc["inverted"] - means.loc["upright"]
+    assert [drawn["Simulated observers"], drawn["driver"]] == pytest.approx(change.tolist())
+
+
+def test_the_roc_has_the_rates_at_each_criterion():
+    trials = tables()[0].query("orientation == 'upright'")
+    said_different = (trials["answer"] == "different") == trials["correct"]
+    rating = trials["confidence"].where(said_different, -trials["confidence"])
+    rates = [(rating >= c).groupby(trials["answer"]).mean() for c in (4, 3, 2, 1, -1, -2, -3)]
+    upright = factors.confidence_roc(factorial()).axes.lines[1]
+    assert upright.get_label() == "upright"
+    expected = [(0, 0), *((rate["same"], rate["different"]) for rate in rates), (1, 1)]
+    np.testing.assert_allclose(np.unique(upright.get_xydata(), axis=0), np.unique(expected, axis=0))
+
+
+def drawn_with(folder, second_process, meanwhile=lambda drawing: None):
+    with Drawing(second_process) as drawing:
+        drawing.begin(bare())
+        meanwhile(drawing)
+        drawing.finish(folder)
+    return {path.name: path.read_bytes() for path in folder.glob("*/figures/*")}
+
+
+@pytest.mark.slow
+def test_the_second_process_draws_the_same_files_and_is_not_left_behind(tmp_path):
+    children = []
+
+    def wait_for_the_child(drawing):
+        children.append(drawing._child)
+        assert all(sent.result() for _, sent in drawing._jobs)
+
+    here = drawn_with(tmp_path / "here", False)
+    assert len(here) == 2 and drawn_with(tmp_path / "there", True, wait_for_the_child) == here
+    assert children[0].returncode is not None
+
+
+def test_no_figure_is_lost_with_the_second_process(tmp_path):
+    def kill_the_child(drawing):
+        drawing._child.kill()
+        assert not any(sent.result() for _, sent in drawing._jobs)
+
+    assert set(drawn_with(tmp_path, True, kill_the_child)) == {"observers.pdf", "observers.png"}

@@ -36,7 +36,7 @@ def describe(
     }
     return About(
         name=experiment.name,
-        title=_title(experiment),
+        title=experiment.task.title,
         source=records[0].source if records else None,
         simulation=(records[0].simulation or {}).get("model") if records else None,
         protocols=tuple(sorted({record.protocol for record in records})),
@@ -44,7 +44,7 @@ def describe(
         paper_task=experiment.settings.task if experiment.task.is_papers else None,
         faces_origin=origin,
         methods={heading: text for heading, text in paragraphs.items() if text},
-        columns=column_meanings(experiment.task),
+        columns=column_meanings(experiment.task) | _carried(experiment),
         notes=tuple(notes),
         markers=markers,
     )
@@ -57,10 +57,8 @@ def column_meanings(task: Task[Any]) -> dict[str, str]:
     return fallback | {name: column.description for name, column in book.items()}
 
 
-def _title(experiment: Experiment) -> str:
-    """The task's title, with the experiment's name where that says more."""
-    title, name = experiment.task.title, experiment.name
-    return title if name == experiment.settings.task else f"{title} ({name})"
+def _carried(experiment: Experiment) -> dict[str, str]:
+    return {label: f"The item's {label}, as items.csv gives it." for label in experiment.labels}
 
 
 def _faces_origin(experiment: Experiment, sessions: Sequence[Session]) -> str:

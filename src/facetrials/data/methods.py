@@ -68,7 +68,7 @@ def stimuli(experiment: Experiment, origin: str) -> str:
     tests = sorted(set(pd.concat(shown.values())["condition"]))
     return sentences(
         f"Stimuli were {kind}{_format(experiment, every.index.unique())}.",
-        f"They were {done[0]}, and {done[1]}.",
+        f"They were {done[0]}{',' * (' and ' in done[0])} and {done[1]}.",
         len({*samples, *tests}) > 1
         and f"The sample's condition was {listed(samples, 'or')}, and the test's "
         f"{listed(tests, 'or')}.",
@@ -83,7 +83,7 @@ def _format(experiment: Experiment, photographs: Sequence[str]) -> str:
     shapes = {read_image(study, image).shape for image in photographs}
     tones = sorted({"colour" if len(shape) == 3 else "greyscale" for shape in shapes})
     (size, *others) = {f"{shape[1]} × {shape[0]} pixels" for shape in shapes}
-    return f", in {listed(tones, 'or')} and {'of various sizes' if others else f'of {size}'}"
+    return f" ({listed(tones, 'or')}, {'of various sizes' if others else size})"
 
 
 def design(settings: Settings) -> str:
@@ -219,8 +219,8 @@ def models(names: Sequence[str], settings: ModelSettings, training: int) -> str:
 
     return sentences(
         ours
-        and f"Following Wilbraham et al. (2008), {counted(len(ours), 'model')} compared the images "
-        f"that observers saw, as {used(spaces)}, by {used(metrics)}.",
+        and f"Following Wilbraham et al. (2008), {counted(len(ours), 'model')} compared the "
+        f"images' grey levels, as {used(spaces)}, by {used(metrics)}.",
         any("gabor" in name for name in ours)
         and f"The filters had {gabor.orientations} orientations and {gabor.scales} scales, from a "
         f"wavelength of {gabor.shortest_wavelength_px:g} pixels in steps of "

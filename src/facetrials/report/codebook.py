@@ -100,13 +100,3 @@ def codebook(results: Results, tables: Mapping[str, pd.DataFrame]) -> pd.DataFra
         for event, code in results.dataset.about.markers.items()
     ]
     return pd.DataFrame(rows, columns=["file", "column", "description"])
-
-
-def __getattr__(name: str) -> object:  # until the exports have moved
-    if name == "recorded_meanings":
-        from facetrials.data.description import column_meanings
-
-        return column_meanings
-    if name == "FACES_ORIGIN":
-        return ORIGIN_MEANING
-    raise AttributeError(name)

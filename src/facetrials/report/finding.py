@@ -60,6 +60,12 @@ def _headline(results: Results, best: Any) -> str:
     summary, who = results.summary, _who(results)
     names, alone = _named(summary.tied_models), len(summary.tied_models) == 1
     if summary.verdict == "none":
+        models = ranked_models(results)
+        if len(others := models.loc[models["reliable"], "model"]):
+            return (
+                f"{best.model} fits best, but only {_named(others)} could be shown to predict "
+                f"which items {who} found hard."
+            )
         return f"No model was shown to predict which items {who} found hard."
     if summary.verdict == "untested":
         return f"{best.model} fits best, but these data are too few to test the models."
@@ -91,27 +97,23 @@ def _extent(results: Results, best: Any) -> str:
 
 def _performance(results: Results, models: pd.DataFrame) -> str:
     summary, chance = results.summary, results.dataset.chance
-    return (
-        f"{counted(summary.observers, labels.observer(results.dataset.about))} "
-        f"{'was' if summary.observers == 1 else 'were'} right on {percent(summary.accuracy)} of "
-        f"trials{'' if pd.isna(chance) else f' (chance is {percent(chance)})'}"
-        + (
-            f", and the model{'s' * (len(models) > 1)} on {_accuracies(models)}"
-            if len(models)
-            else ""
-        )
-        + "."
-    )
+    observers = counted(summary.observers, labels.observer(results.dataset.about))
+    were = "was" if summary.observers == 1 else "were"
+    guessing = "" if pd.isna(chance) else f" (chance is {percent(chance)})"
+    theirs = f", and the model{'s' * (len(models) > 1)} on {_accuracies(results)}"
+    right = f"{observers} {were} right on {percent(summary.accuracy)} of trials{guessing}"
+    return f"{right}{theirs if len(models) else ''}."
 
 
-def _accuracies(models: pd.DataFrame) -> str:
-    ends = dict.fromkeys(percent(end) for end in models["accuracy"].agg(["min", "max"]))
-    return f"{' to '.join(ends)} of items"
+def _accuracies(results: Results) -> str:
+    ends = dict.fromkeys(percent(end) for end in results.models["accuracy"].agg(["min", "max"]))
+    at_best = " at best" if results.dataset.judgement.threshold is None else ""
+    return f"{' to '.join(ends)} of items{at_best}"
 
 
 def _without_observers(results: Results, models: pd.DataFrame) -> Finding:
     are = "model is" if len(models) == 1 else "models are"
-    alone = f"The {are} right on {_accuracies(models)}." if len(models) else ""
+    alone = f"The {are} right on {_accuracies(results)}." if len(models) else ""
     if sessions := len(results.observers):
         lost = "The only session was" if sessions == 1 else f"All {sessions} sessions were"
         reason = f"{lost} excluded, or had no answer to analyse: see the exclusions below."
@@ -149,10 +151,11 @@ def _fit(results: Results, best: Any) -> str:
     expect = f"{explains}, where a perfect model could expect {percent(summary.ceiling_beyond)}"
     if pd.isna(best.share_beyond_low):
         return f"{expect}. That ceiling is too uncertain to give a share of it."
-    share = (
-        f"{percent(best.share_beyond)} of the ceiling (95% interval "
-        f"{percent(best.share_beyond_low)} to {percent(best.share_beyond_high)})"
+    value, low, high = (
+        number(100 * share, 0)
+        for share in (best.share_beyond, best.share_beyond_low, best.share_beyond_high)
     )
+    share = f"{value}% of the ceiling (95% interval {low}% to {high}%)"
     passed = best.share_beyond > 1.005 and "The ceiling is an estimate, which a model can pass."
     return sentences(f"{expect}: that is {share}.", passed)
 
@@ -166,7 +169,8 @@ def _support(results: Results, models: pd.DataFrame) -> str:
     if tied[column].isna().all():
         return ""
     surest = tied.loc[tied[column].idxmin()]
-    subject = "It" if surest["model"] == models["model"].iloc[0] else surest["model"]
+    is_best = surest["model"] == models["model"].iloc[0]
+    subject = "That model" if is_best else f"Of its rivals, {surest['model']}"
     test = f"({'corrected ' * (len(models) > 1)}{p_is(surest[column])})"
     if verdict == "items":
         within = ", even within a condition" if set(results.dataset.factors) - {"answer"} else ""
@@ -176,12 +180,10 @@ def _support(results: Results, models: pd.DataFrame) -> str:
             f"{subject} follows the answers reliably {test}, but was not shown to predict which "
             "items of one condition are the harder."
         )
-    reliable = models.loc[models["reliable"], "model"]
     return sentences(
         f"A fit this good could be chance {test}.",
         pd.notna(high := models["r2_beyond_high"].max())
         and f"No model's interval goes above an r² of {number(high)}.",
-        len(reliable) > 0 and f"Within conditions, {_named(reliable)} did predict the answers.",
     )
 
 

@@ -37,7 +37,10 @@ def stamp(about: About) -> str:
 
 
 def title(about: About) -> str:
-    return about.title or about.name
+    """The task's title, with the experiment's name where that says more."""
+    if about.name in (About.name, about.title.lower().replace("–", "-")):
+        return about.title or about.name
+    return f"{about.title} ({about.name})" if about.title else about.name
 
 
 def rate_name(judgement: Judgement) -> str:
@@ -71,13 +74,3 @@ def factors_of_interest(results: Results) -> list[str]:
     varied, is_papers = varied_factors(results), bool(results.dataset.about.paper_task)
     usual = ("condition", "checkerboard") if is_papers else ("condition",)
     return [factor for factor in varied if factor not in usual] or ([] if is_papers else varied)
-
-
-def __getattr__(name: str) -> object:  # until the exports have moved
-    from facetrials.study import origin
-
-    if name == "FACES":
-        return origin.ORIGIN_NOTICES | {"photographs": ""}
-    if name == "common_origin":
-        return origin.common_origin
-    raise AttributeError(name)

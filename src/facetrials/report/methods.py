@@ -66,7 +66,8 @@ def _exclusions(results: Results) -> str:
         and f"a response within {rules.min_rt_ms:g} ms",
     ]
     return sentences(
-        any(sessions) and f"A session was excluded if it {listed(filter(None, sessions), 'or')}.",
+        any(sessions)
+        and f"A session was excluded if it {'; or if it '.join(filter(None, sessions))}.",
         any(trials) and f"A trial was excluded if it had {listed(filter(None, trials), 'or')}.",
     )
 
@@ -110,6 +111,8 @@ def _models(results: Results) -> str:
         if len(jackknifed) < len(tested)
         else "Prediction within the design's cells"
     )
+    unknown = (results.dataset.images["identity"] == "").any()
+    faces = "the faces" if unknown else "face identities"
     measures = {"rt_correct_ms": "log RT", "confidence": "confidence"}
     rated = [measures[measure] for measure in results.evidence_fits["measure"].unique()]
     return sentences(
@@ -124,15 +127,15 @@ def _models(results: Results) -> str:
         and "Models were ranked by r² beyond the right answer, from a fit with an intercept for "
         "each answer, and against a ceiling of the same kind.",
         models["r2_low"].notna().any()
-        and f"Intervals and comparisons come from {rules.bootstraps:,} bootstrap samples of face "
-        "identities.",
+        and f"Intervals and comparisons come from {rules.bootstraps:,} bootstrap samples of "
+        f"{faces}.",
         models["p_behind"].notna().any()
         and "A model that was not reliably behind the best is tied.",
         len(tested) > len(jackknifed)
         and "Prediction within the design's cells was tested against "
         f"{number(models['relabellings'].max(), 0)} relabellings of the identities in the "
         "distance table.",
-        jackknifed and f"{which} was tested by a jackknife over identities.",
+        jackknifed and f"{which} was tested by a jackknife over {faces}.",
         len(tested) > 0
         and "A model also had to pass the t test of its fit over items: the larger p is reported.",
         len(tested) > 1 and "P-values were corrected for the number of models by Holm's method.",

@@ -2,17 +2,19 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from joblib import cpu_count
 
 from facetrials.report import labels, performance
 from facetrials.report.chapter import Chapter
-from facetrials.report.figures.save import save_figures
+from facetrials.report.figures.drawing import Drawing
 from facetrials.report.finding import finding
 from facetrials.report.methods import methods
 from facetrials.report.published import CITATION, PUBLISHED
@@ -57,25 +59,31 @@ def write_report(
     if unfit := [name for name in names if not re.fullmatch(r'[^\\/:*?"<>|.][^\\/:*?"<>|]*', name)]:
         raise StudyError(f"{unfit[0]!r} cannot be the name of a folder. Change About(name=…).")
     files = {image: Path(file) for image, file in (pictures or {}).items()}
-    return write_chapters((Chapter(each, files.get) for each in every), Path(folder))
+    return write_chapters([Chapter(each, files.get) for each in every], Path(folder))
 
 
 def write_chapters(chapters: Iterable[Chapter], folder: Path) -> Path:
+    """Where chapters are still to be computed, each is drawn while the next one is."""
     parts = {}
-    for chapter in chapters:
-        name, shareable = chapter.results.name, chapter.shareable()
-        write_tables(chapter.results, folder / name)
-        parts[name] = _context(shareable) | {
-            "disagreements": chapter.disagreements(shareable),
-            "figures": save_figures(shareable, folder / name / "figures"),
-        }
-    html = _environment().get_template("report.html").render(parts=[*map(parts.get, sorted(parts))])
+    with Drawing(second_process=isinstance(chapters, Iterator) and cpu_count() > 1) as drawing:
+        for chapter in chapters:
+            shareable = chapter.shareable()
+            drawing.begin(shareable)
+            write_tables(chapter.results, folder / shareable.name)
+            pictured = {"disagreements": chapter.disagreements(shareable)}
+            parts[shareable.name] = _context(shareable) | pictured
+        templates = _templates()
+        figures = drawing.finish(folder)
+    html = templates["report.html"].render(
+        parts=[parts[name] | {"figures": figures.get(name, {})} for name in sorted(parts)]
+    )
     path = folder / "report.html"
     write_text(path, re.sub(r"\n\s+", "\n", html).lstrip())
     return path
 
 
-def _environment() -> Environment:
+@cache
+def _templates() -> dict[str, Template]:
     environment = Environment(
         loader=PackageLoader("facetrials.report"),
         autoescape=True,
@@ -88,7 +96,7 @@ def _environment() -> Environment:
     environment.globals |= {"most_effects": MOST_EFFECTS}
     environment.globals |= {"most_log_rows": MOST_LOG_ROWS, "alpha": ALPHA, "citation": CITATION}
     environment.globals |= {"version": version("facetrials"), "measures": labels.MEASURES}
-    return environment
+    return {name: environment.get_template(name) for name in environment.list_templates(["html"])}
 
 
 def _context(results: Results) -> dict[str, Any]:
@@ -106,9 +114,11 @@ def _context(results: Results) -> dict[str, Any]:
         "finding": finding(results),
         "models": models,
         "fitted": models["r2_beyond"].notna().any(),
+        "has_chance": models["r2_beyond_chance"].notna().any(),
         "has_paper_models": models["model"].isin(PAPER_MODELS).any(),
         "featured": featured_model(results) if len(models) else None,
         "conditions": performance.conditions_sentence(results),
+        "answers": performance.answers_sentence(results),
         "learning": performance.learning_sentence(results),
         "effects": performance.effects_sentence(results),
         "by_level": {f: performance.by_level(results, f) for f in labels.varied_factors(results)},

@@ -15,25 +15,35 @@ _MEASURES = {"accuracy": "accuracy", "d_prime": "d′", "rt_correct_ms": "correc
 
 
 def effects_sentence(results: Results) -> str:
-    """Which effects hold, by the test over faces too wherever there is one."""
-    parts = []
+    """Which effects hold for other faces too, and which only for those that were shown."""
+    measures: dict[tuple[str, str], list[str]] = {}  # what was found -> on which measures
     for measure, tests in results.effects.groupby("measure", sort=False):
-        found = list(tests["effect"][tests["p_faces"].fillna(tests["p_gg"]) < ALPHA])
-        if len(found) > MOST_NAMED_EFFECTS:
-            found = [f"{len(found)} of the {len(tests)} factors and interactions"]
-        name = _MEASURES[str(measure)]
-        parts.append(
-            f"For {name}, there is a reliable effect of {listed(found)}."
-            if found
-            else f"For {name}, no effect is reliable."
-        )
+        general = tests["p_faces"] < ALPHA
+        found = _named(tests, general), _named(tests, (tests["p_gg"] < ALPHA) & ~general)
+        measures.setdefault(found, []).append(_MEASURES[str(measure)])
+    parts: list[object] = []
+    for (general, only_here), names in measures.items():
+        on = listed(names)
+        parts += [
+            general and f"There is a reliable effect of {general} on {on}.",
+            only_here
+            and f"With these faces there is an effect of {only_here} on {on}, which was not shown "
+            "to hold for other faces.",
+            not (general or only_here) and f"There is no reliable effect on {on}.",
+        ]
     return sentences(*parts)
+
+
+def _named(tests: pd.DataFrame, chosen: "pd.Series[bool]") -> str:
+    if chosen.sum() > MOST_NAMED_EFFECTS:
+        return f"{chosen.sum()} of the {len(tests)} factors and interactions"
+    return listed(tests["effect"][chosen])
 
 
 def conditions_sentence(results: Results) -> str:
     """Which levels of each factor differ in accuracy."""
-    parts = []
-    tested = results.condition_tests.dropna(subset="p_holm")
+    parts, alike = [], []
+    tested = results.condition_tests.dropna(subset="p_holm").query("factor != 'answer'")
     for factor, tests in tested.groupby("factor", sort=False):
         found = tests[tests["p_holm"] < ALPHA]
         pairs = [
@@ -43,14 +53,31 @@ def conditions_sentence(results: Results) -> str:
             for test in found.itertuples()
         ]
         if not pairs:
-            parts.append(f"No two levels of {factor} differ reliably in accuracy.")
+            alike.append(factor)
         elif len(pairs) <= 3:
             parts.append(f"Accuracy differs reliably by {factor}: {listed(pairs)}.")
         else:
             parts.append(
                 f"Accuracy differs reliably by {factor}, in {len(pairs)} of {len(tests)} pairs."
             )
-    return sentences(*parts)
+    none = alike and f"No two levels of {listed(alike, 'or')} differ reliably in accuracy."
+    return sentences(*parts, none)
+
+
+def answers_sentence(results: Results) -> str:
+    """In a same–different task, whether observers leant towards one response."""
+    conditions, tests = (
+        table[table["factor"] == "answer"]
+        for table in (results.conditions, results.condition_tests)
+    )
+    if len(conditions) < 2 or not results.dataset.judgement.same_different:
+        return ""
+    rates = (f"{percent(c.accuracy, 1)} on “{c.level}” trials" for c in conditions.itertuples())
+    verdicts = (
+        f": {'a' if p < ALPHA else 'no'} reliable difference over observers and faces ({p_is(p)})"
+        for p in tests["p"].dropna()
+    )
+    return f"Accuracy was {listed(rates)}{''.join(verdicts)}."
 
 
 def learning_sentence(results: Results) -> str:

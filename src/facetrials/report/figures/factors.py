@@ -56,9 +56,7 @@ def cell_means(results: Results) -> Sheet:
     """A column for each measure. One factor runs along it, one has lines and one has rows."""
     effect, means = plotted_effect(results), results.cell_means
     means = means[means["effect"] == " × ".join(effect)]
-    means = means.rename(
-        columns={f"{factor}_level": factor for factor in effect if factor not in means}
-    )
+    column = {f: f"{f}_level" if f"{f}_level" in means else f for f in effect} | {"": ""}
     levels = {factor: labels.levels(results, factor) for factor in effect}
     along, lined, rowed = [*sorted(effect, key=lambda f: -len(levels[f])), "", ""][:3]
     measures = [measure for measure in labels.MEASURES if measure in set(means["measure"])]
@@ -79,8 +77,8 @@ def cell_means(results: Results) -> Sheet:
         if first.setdefault(measure, axes) is not axes:
             axes.sharey(first[measure])
         for place, (line, look) in enumerate(looks.items()):
-            cells = _at(means, {"measure": measure, lined: line, rowed: row})
-            cells = cells.set_index(along).reindex(levels[along])
+            cells = _at(means, {"measure": measure, column[lined]: line, column[rowed]: row})
+            cells = cells.set_index(column[along]).reindex(levels[along])
             x = np.arange(len(cells)) + (place - (len(looks) - 1) / 2) * 0.25 / len(looks)
             axes.vlines(x, cells["low"], cells["high"], look["color"], lw=1)
             axes.plot(x, cells["mean"], lw=1, **look)
@@ -118,9 +116,9 @@ def model_effects(results: Results, factor: str) -> Plot:
     axes.axvline(0, color=GREY, lw=0.8)
     for level, look in looks.items():
         axes.plot(changes[level], range(len(names)), ls="", **look)
-    axes.set(xlim=(-reach, reach), xlabel=f"Points of accuracy, from {shortened(first, 1)}")
+    axes.set(xlim=(-reach, reach), xlabel=f"Change from {shortened(first, 0.9)}, in % points")
     axes.xaxis.set(
-        major_locator=MaxNLocator(6, symmetric=True), major_formatter=lambda x, _: number(x, 0)
+        major_locator=MaxNLocator(6, steps=[1, 2, 5, 10]), major_formatter=lambda x, _: number(x, 0)
     )
     plot.legend(_keys(looks), 3)
     return plot
@@ -138,7 +136,9 @@ def confidence_roc(results: Results) -> Plot:
     for (level, look), curve in zip(looks.items(), curves.values(), strict=True):
         points = curve[["false_alarm_rate", "hit_rate"]].to_numpy()
         x, y = np.array(sorted([(0, 0), *map(tuple, points), (1, 1)])).T
-        axes.plot(x, y, lw=1, markevery=slice(1, -1), label=shortened(level, 0.9), **look)
+        axes.plot(
+            x, y, lw=1, markevery=slice(1, -1), clip_on=False, label=shortened(level, 0.9), **look
+        )
     names = ("False-alarm rate", "Hit rate")
     if not results.dataset.judgement.same_different:
         names = ("Errors with this confidence or more", "Right answers with it")

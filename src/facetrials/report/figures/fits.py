@@ -114,17 +114,19 @@ def item_fits(results: Results) -> Grid:
         axes.set(xlim=(low, high), ylim=(-0.05, 1.03))
         axes.set_yticks(*HALVES)
         axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
-        if np.isfinite(model.r2):
-            beyond = f", beyond {number(model.r2_beyond)}" * two_kinds
-            fit = f"r² {number(model.r2)}{beyond}"
+        if np.isfinite(model.r2_beyond):
+            fit = f"r²{' beyond' * two_kinds} = {number(model.r2_beyond)}"
             axes.text(-0.13, 1.06, fit, size=8, color=GREY, transform=axes.transAxes)
         if low < (cut := model.threshold / scale) < high:
             axes.plot([cut, cut], [-0.05, 1.03], ":", color=GREY, lw=0.7)
-        for chosen, shape, colour, _ in kinds[: 1 + two_kinds]:
-            x, y = evidence[chosen] / scale, items["rate"].to_numpy()[chosen]
-            axes.plot(x, y, shape, color=colour, **look)
-        along = np.linspace(evidence.min(), evidence.max(), 60)
-        axes.plot(along / scale, expit(model.intercept + model.slope * along), color=INK, lw=1.3)
+        for chosen, shape, colour, answer in kinds[: 1 + two_kinds]:
+            if chosen.any():
+                x, y = evidence[chosen], items["rate"].to_numpy()[chosen]
+                axes.plot(x / scale, y, shape, color=colour, **look)
+                along = np.linspace(x.min(), x.max(), 60)
+                intercept = getattr(model, f"intercept_{answer}" if two_kinds else "intercept")
+                curve = expit(intercept + model.slope_beyond * along)
+                axes.plot(along / scale, curve, color=INK, lw=1.3)
     if two_kinds:
         grid.legend([legend_key(f"“{name}” items", mark, ink, ink) for _, mark, ink, name in kinds])
     return grid

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from matplotlib.axes import Axes
 from PIL import Image
@@ -54,9 +55,11 @@ class Grid(Sheet):
         axes.set_title(shortened(name), x=-0.2 / inside, ha="left", pad=72 * (margins.top - 0.17))
         return axes
 
-    def _for_the_page(self, picture: Image.Image, png: bytes) -> Drawn:
+    def _tiled(self, whole: Drawn, picture: Image.Image) -> Drawn:
         side = round(_SIDE_IN * DPI)
         corners = [(round(x * DPI), round(y * DPI)) for x, y in self._corners]
-        tiles = [as_png(picture.crop((x, y, x + side, y + side))) for x, y in corners]
-        descriptions = [f"{self.title}, {name}" for name in self._names]
-        return Drawn(tiles, descriptions, side, side, *self._axis_labels)
+        tiles = [
+            (f"{self.title}, {name}", as_png(picture.crop((x, y, x + side, y + side))))
+            for name, (x, y) in zip(self._names, corners, strict=True)
+        ]
+        return replace(whole, tiles=tiles, tile_px=(side, side), axis_labels=self._axis_labels)

@@ -75,7 +75,7 @@ def _accuracy_plot(results: Results, title: str, lowest: float) -> Plot:
     axes.set_yticks(*QUARTERS)
     bottom = 0 if np.isnan(chance) else max(min(chance, lowest) - 0.1, 0)
     axes.set(ylim=(bottom, 1), ylabel="Proportion correct")
-    axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(11, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axes.grid(axis="y")
     return plot
 

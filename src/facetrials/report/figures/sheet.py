@@ -1,4 +1,4 @@
-"""A figure's paper: its style, its title and label, and saving it.
+"""A figure's paper: its style, its title and label, and rendering it.
 
 Margins are given in inches, since Matplotlib's automatic layouts draw everything twice.
 """
@@ -23,6 +23,7 @@ from PIL import Image
 
 from facetrials.dataset import About
 from facetrials.report import labels
+from facetrials.study.files import replacing
 
 # Okabe and Ito's palette, which suits every common colour blindness. Shape or fill always
 # repeats what colour says, for printing in grey.
@@ -106,14 +107,18 @@ def shortened(name: str, room_in: float = 1.65) -> str:
 
 @dataclass(frozen=True)
 class Drawn:
-    """A saved figure for the page: whole, or panel by panel so that a narrow screen can wrap it."""
+    """A figure's two files, and its tiles for the page, which a narrow screen can wrap."""
 
-    pngs: list[bytes]
-    descriptions: list[str]
-    width_px: int
-    height_px: int
-    x_label: str = ""  # of the panels, which have none of their own
-    y_label: str = ""
+    pdf: bytes
+    png: bytes
+    tiles: list[tuple[str, bytes]]  # a description and a PNG: of the whole, or of each panel
+    tile_px: tuple[int, int]
+    axis_labels: tuple[str, str] = ("", "")  # of panels, which have none of their own
+
+    def save(self, stem: Path) -> None:
+        for suffix, content in {".pdf": self.pdf, ".png": self.png}.items():
+            with replacing(stem.with_suffix(suffix)) as scratch:
+                scratch.write_bytes(content)
 
 
 class Sheet:
@@ -159,20 +164,16 @@ class Sheet:
                 alignment="left",
             )
 
-    def save(self, stem: Path) -> Drawn:
-        """Write `<stem>.png` and `<stem>.pdf`."""
-        canvas = FigureCanvasAgg(self.figure)
+    def render(self) -> Drawn:
+        canvas, pdf = FigureCanvasAgg(self.figure), io.BytesIO()
         canvas.draw()
         picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        whole = as_png(picture)
-        stem.parent.mkdir(parents=True, exist_ok=True)
-        stem.with_suffix(".png").write_bytes(whole)
-        about = {"Title": self.title, "CreationDate": None}
-        self.figure.savefig(stem.with_suffix(".pdf"), metadata=about)
-        return self._for_the_page(picture, whole)
+        self.figure.savefig(pdf, format="pdf", metadata={"Title": self.title, "CreationDate": None})
+        png = as_png(picture)
+        return self._tiled(Drawn(pdf.getvalue(), png, [(self.title, png)], picture.size), picture)
 
-    def _for_the_page(self, picture: Image.Image, png: bytes) -> Drawn:
-        return Drawn([png], [self.title], *picture.size)
+    def _tiled(self, whole: Drawn, picture: Image.Image) -> Drawn:
+        return whole
 
 
 class Plot(Sheet):

@@ -1,15 +1,13 @@
-"""Which figures a set of results has, and saving them."""
+"""Which figures a set of results has."""
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from facetrials.report import labels
 from facetrials.report.figures import factors, fits, performance
-from facetrials.report.figures.sheet import Drawn, Sheet, styled
+from facetrials.report.figures.sheet import Sheet
 from facetrials.statistics.results import Results
 from facetrials.statistics.verdict import featured_model
-from facetrials.study.progress import track
 
 
 def _best_models_rates(results: Results) -> Sheet:
@@ -34,15 +32,9 @@ def figures_of(results: Results) -> dict[str, Callable[[Results], Sheet]]:
         "responses-best-model": (_best_models_rates, has_rates and has_models),
         "roc": (factors.confidence_roc, len(results.roc)),
     }
-    for number, factor in enumerate(labels.factors_of_interest(results), 1):
+    of_items = [f for f in labels.factors_of_interest(results) if f in results.dataset.items]
+    for number, factor in enumerate(of_items, 1):
         is_known = (results.model_effects["factor"] == factor).any()
         draw = partial(factors.model_effects, factor=factor)
         possible[f"model-effects-{number}"] = draw, is_known and answered
     return {name: draw for name, (draw, wanted) in possible.items() if wanted}
-
-
-def save_figures(results: Results, folder: Path) -> dict[str, Drawn]:
-    """Write each figure that the data allow as `<name>.pdf` and `<name>.png`."""
-    figures = track(figures_of(results).items(), f"Drawing {results.name}")
-    with styled():
-        return {name: draw(results).save(folder / name) for name, draw in figures}
