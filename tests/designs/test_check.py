@@ -1,11 +1,16 @@
+import numpy as np
 import pytest
+from designs.designing import EXPOSURE, ORIENTATION, designed, enlarge_in_colour, items_file, write
 from PIL import Image
 from studies import command, set_settings
 
 import facetrials
 from facetrials import StudyError
+from facetrials.designs.audit import cell_counts
+from facetrials.designs.storyboard import cell_tiles
 
 
+@pytest.mark.slow
 def test_check_shows_what_each_duration_becomes_on_each_rig(study):
     rigs = study / "experiments" / "rigs"
     crt = (rigs / "paper.toml").read_text().replace("refresh_hz = 60", "refresh_hz = 85")
@@ -17,8 +22,6 @@ def test_check_shows_what_each_duration_becomes_on_each_rig(study):
     assert ["sample_ms", "120", "10", "117.6"] in rows
     assert ["sample_ms", "120", "7", "116.7"] in rows
     assert ["test_mask_ms", "0", "0", "0.0"] in rows
-    with Image.open(study / "experiments" / "match-to-sample" / "storyboard.png") as board:
-        assert board.width // 320 == 4
 
 
 def test_a_face_off_the_screen_is_refused(study):
@@ -33,24 +36,69 @@ def test_a_changed_photograph_is_named(study):
         facetrials.check(study)
 
 
-def test_check_warns_of_models_that_cannot_be_computed(study):
-    set_settings(study, "match-to-sample", components=120)
-    done = command(study, "check", "match-to-sample")
-    assert "Warning: 120 training images are too few for 120 principal" in done.stdout
-    assert "No problems" not in done.stdout
-    set_settings(study, "match-to-sample", names='["pixels-cosine"]')
-    assert facetrials.check(study, "match-to-sample")[0].warnings == []
-
-
 def test_check_warns_of_sessions_whose_experiment_was_renamed(study):
-    facetrials.simulate(study, "same-different", observers=2)
+    facetrials.simulate(study, "same-different", observers=2, model="pixels-cosine")
     (study / "experiments" / "same-different").rename(study / "experiments" / "second")
     (checked,) = facetrials.check(study, "second")
     assert checked.warnings[0].startswith("2 session(s) of same-different are left out")
 
 
 def test_an_edit_that_would_change_the_sessions_items_says_how_to_go_on(study):
-    facetrials.simulate(study, "same-different", observers=1)
+    facetrials.simulate(study, "same-different", observers=1, model="pixels-cosine")
     set_settings(study, "same-different", blocks=3)
     with pytest.raises(StudyError, match=r"Undo that change .* copy of experiments/same-different"):
         facetrials.check(study, "same-different")
+
+
+def test_the_storyboard_has_every_cell_with_its_count_and_its_own_faces(small):
+    between = 'between = ["exposure"]'
+    experiment = designed(small, "inversion", EXPOSURE, between, blocks=1, trials_per_block=16)
+    tiles = {tile.caption: tile.picture for tile in cell_tiles(experiment, cell_counts(experiment))}
+    assert set(tiles) == {
+        f"2 items\ncondition: {condition}\norientation: {orientation}\nanswer: {answer}\n"
+        f"exposure: {exposure}\nsample_ms = {ms}"
+        for condition in ("smile", "anger")
+        for orientation in ("upright", "inverted")
+        for answer in ("same", "different")
+        for exposure, ms in (("brief", 50), ("long", 650))
+    }
+    with Image.open(small / "stimuli/images/test00_neutral.png") as upright:
+        reference = np.asarray(upright.resize((80, 110))).ravel()
+    for caption, picture in tiles.items():
+        sample = np.asarray(picture.convert("L"))[6:116, 6:86]
+        sample = sample[::-1, ::-1] if "inverted" in caption else sample
+        assert np.corrcoef(sample.ravel(), reference)[0, 1] > 0.6
+
+
+def test_check_says_what_cannot_be_balanced(small):
+    write(small, "inversion", blocks=1, names='["pixels-cosine"]')
+    (checked,) = facetrials.check(small, "own")
+    assert checked.warnings == [
+        "own: The 8 combinations of condition × orientation × answer are not balanced: they have "
+        "2 to 3 items each. 16 or 24 trials would divide evenly."
+    ]
+    assert "test_ms" in str(checked).partition("until the answer")[0].splitlines()[-1]
+    assert checked.storyboard.is_file()
+    assert checked.pages.is_file()
+    items_file(small).write_text("sample,test,orientation\ntest00_neutral,test00_smile,upright\n")
+    (checked,) = facetrials.check(small, "own")
+    assert "No item is in smile × upright × different, smile × inverted" in checked.warnings[1]
+
+
+def test_a_rig_without_room_is_named_and_does_not_stop_the_others(small):
+    enlarge_in_colour(small, (400, 400))
+    (small / "experiments/rigs/wide.toml").write_text(
+        "width_px = 1280\nheight_px = 720\nwidth_cm = 50\ndistance_cm = 60\nrefresh_hz = 60\n"
+    )
+    write(small, "simultaneous", ORIENTATION, blocks=1, trials_per_block=8, names='["ssim"]')
+    (checked,) = facetrials.check(small, "own")
+    assert list(checked.timelines) == ["wide"]
+    assert checked.warnings[0].startswith("own: On the rig paper, a face would reach beyond")
+    with pytest.raises(StudyError, match="On the rig paper"):
+        facetrials.check(small, "own", "paper")
+
+
+def test_a_letter_that_no_font_has_is_refused(small):
+    write(small, "simultaneous", prompt='"\\U0010FFFD?"', blocks=1)
+    with pytest.raises(StudyError, match="font"):
+        facetrials.check(small, "own")

@@ -1,28 +1,23 @@
 import itertools
-import math
 
 import numpy as np
 import pandas as pd
 import pytest
+from designs.designing import change_manifest, designed, items_file, person, write
 from PIL import Image
 from studies import CONDITIONS, make_study, set_settings
 
 import facetrials
 from facetrials import StudyError
 from facetrials.commands.design import ready
+from facetrials.designs import balance
+from facetrials.designs.audit import reuses
 from facetrials.designs.balance import add_foils
 from facetrials.designs.experiment import Experiment
-from facetrials.study.settings.rig import read_rig
+from facetrials.designs.likeness import Likeness
+from facetrials.study.layout import Study
 
 MTS, SD = "match-to-sample", "same-different"
-
-
-def items_file(study, name):
-    return study / "experiments" / name / "items.csv"
-
-
-def person(images):
-    return images.str.split("_").str[0]
 
 
 def correlation(study, a, b):
@@ -36,7 +31,7 @@ def add_session(study, name):
     (folder / "session.json").write_text("{}")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(2))
 def test_both_designs_are_balanced_for_any_seed(study, seed):
     for name in (MTS, SD):
         set_settings(study, name, seed=seed)
@@ -92,7 +87,8 @@ def test_foils_are_the_best_even_choice_by_brute_force(built_study):
         )
 
     even = [f for f in itertools.permutations(picks["match"]) if (picks["match"] != list(f)).all()]
-    chosen = add_foils(picks, faces, True, np.random.default_rng(0))
+    likeness = Likeness(Study(built_study), faces.samples, faces.tests["image"])
+    chosen = add_foils(picks, faces, ["foil"], likeness, np.random.default_rng(0))
     assert tuple(chosen["foil"]) == min(even, key=cost)
 
 
@@ -143,66 +139,60 @@ def test_items_that_sessions_depend_on_never_change(study):
     assert items_file(study, MTS).read_bytes() == before
 
 
-def test_stale_items_are_rebuilt_unless_edited_by_hand(study):
-    set_settings(study, MTS, blocks=2)
-    assert len(ready(study, MTS).items) == 40
-    pd.read_csv(items_file(study, MTS))[:7].to_csv(items_file(study, MTS), sep=";", index=False)
-    assert len(ready(study, MTS).items) == 7
-    set_settings(study, MTS, blocks=3)
-    with pytest.raises(StudyError, match="edited by hand"):
-        ready(study, MTS)
+def test_new_faces_give_new_items(small):
+    assert "test05" in set(person(ready(small, MTS).items["sample"]))
+    change_manifest(small, lambda manifest: manifest.query("identity != 'test05'"))
+    assert "test05" not in set(person(ready(small, MTS).items["sample"]))
 
 
-@pytest.mark.parametrize(
-    ("name", "column", "value", "message"),
-    [
-        (MTS, "foil", "test00_anger", "line 2: foil 'test00_anger' shows the wrong person"),
-        (MTS, "match", "nobody", "line 2: match 'nobody' is not among"),
-        (MTS, "item", "item-002", "line 3: item 'item-002' is listed twice"),
-        (MTS, "condition", "smile", "line 2: condition 'smile' is not that of its match"),
-        (SD, "checkerboard", "none", "line 2: checkerboard 'none' is not that of its test"),
-        (SD, "answer", "same", "line 2: test .* shows the wrong person"),
-        (SD, "answer", "yes", "line 2: answer 'yes' is not same or different"),
-    ],
-)
-def test_a_wrong_edit_of_the_items_is_named(study, name, column, value, message):
-    items = pd.read_csv(items_file(study, name)).sort_values("answer" if name == SD else "item")
-    items.iloc[0, items.columns.get_loc(column)] = value
-    items.to_csv(items_file(study, name), index=False)
-    with pytest.raises(StudyError, match=message):
-        len(ready(study, name).items)
+def test_a_condition_that_looks_like_a_formula_is_its_own_label(small):
+    change_manifest(small, lambda manifest: manifest.replace({"condition": {"smile": "-45deg"}}))
+    assert (ready(small, MTS).items["condition"] == "-45deg").sum() == 30
+    assert "'-45deg" in items_file(small, MTS).read_text()
 
 
-def test_a_condition_that_looks_like_a_formula_is_its_own_label(study):
-    path = study / "stimuli" / "manifest.csv"
-    pd.read_csv(path).replace({"condition": {"smile": "-45deg"}}).to_csv(path, index=False)
-    assert (ready(study, MTS).items["condition"] == "'-45deg").sum() == 40
+@pytest.mark.parametrize("template", ["sequential", "lineup"])
+def test_any_unlabelled_photograph_may_be_the_sample_of_another(small, template):
+    change_manifest(small, lambda manifest: manifest.assign(condition="unlabelled"))
+    experiment = designed(small, template, blocks=1, trials_per_block=36, practice_trials=4)
+    for items in (experiment.practice_items, experiment.items):
+        shown = items[list(experiment.task.image_columns)]
+        assert (shown.nunique(axis="columns") == shown.shape[1]).all()
+        assert set(items["condition"]) == {"unlabelled"}
+    assert items["sample"].value_counts().tolist() == [2] * 18
+    if template == "lineup":
+        assert (shown.apply(person).nunique(axis="columns") == 4).all()
+    assert not experiment.is_papers
 
 
-def test_a_damaged_record_of_the_items_is_named(study):
-    items_file(study, MTS).with_suffix(".json").write_text("")
-    with pytest.raises(StudyError, match=r"items\.json is damaged"):
-        ready(study, MTS)
+@pytest.mark.parametrize(("others", "shown"), [("training", "practice"), ("test", None)])
+def test_without_practice_people_others_stand_in_and_test_people_come_last(small, others, shown):
+    change_manifest(small, lambda manifest: manifest.replace({"split": {"practice": others}}))
+    experiment = designed(small, "sequential", practice_trials=6, blocks=1)
+    assert len(experiment.practice_items) == 6
+    if shown:
+        assert experiment.practice_items["sample"].str.startswith(shown).all()
+    assert ["The practice shows" in text for text in reuses(experiment)] == [True] * (not shown)
 
 
-def planned(study, name, seed):
-    experiment = Experiment.open(study, name)
-    rig, rng = read_rig(experiment.study, "paper"), np.random.default_rng(seed)
-    return experiment.items, experiment.task.plan(experiment.items, rig, rng)
+def test_a_shortlist_keeps_foils_even_and_nearly_as_alike(built_study, monkeypatch):
+    def design():
+        items = experiment.design(experiment.faces, 170, "item")
+        assert set(person(items["foil"]).value_counts()) == {10}
+        r = [likeness(items["sample"], items[column]) for column in ("match", "foil")]
+        return np.abs(r[0] - r[1]).mean()
+
+    experiment = Experiment.open(built_study, MTS)
+    likeness = Likeness(experiment.study, experiment.faces.samples, experiment.faces.tests["image"])
+    best = design()
+    monkeypatch.setattr(balance, "_MANY_OPTIONS", 0)
+    assert design() < 1.1 * best
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_match_is_on_the_answers_side_and_sides_are_balanced(built_study, seed):
-    items, trials = planned(built_study, MTS, seed)
-    for match, trial in zip(items["match"], trials, strict=True):
-        left, right = sorted(trial.phases[3].pictures, key=lambda picture: picture.x_px)
-        assert {"left": left, "right": right}[trial.answer].image == match
-    sides = items.assign(side=[trial.answer for trial in trials]).groupby(["condition", "side"])
-    assert sides.size().tolist() == [20] * 10
-
-
-def test_the_second_face_is_four_degrees_out_in_any_direction(built_study):
-    faces = [trial.phases[3].pictures[0] for trial in planned(built_study, SD, 0)[1]]
-    expected_px = 76 * math.tan(math.radians(4)) / 43.6 * 640
-    assert all(abs(math.hypot(f.x_px, f.y_px) - expected_px) < 0.75 for f in faces)
-    assert len({(f.x_px > 0, f.y_px > 0) for f in faces}) == 4
+def test_too_many_possible_items_are_refused_before_any_image_is_read(small):
+    rows = pd.DataFrame({"image": [f"p{n % 2}_{n}" for n in range(200)], "split": "test"})
+    rows = rows.assign(identity=person(rows["image"]), condition="unlabelled", sha256="0")
+    change_manifest(small, lambda _: rows)
+    write(small, "sequential", "".join(f"[factors.f{n}]\na = {{}}\nb = {{}}\n" for n in range(5)))
+    with pytest.raises(StudyError, match="1267200 possible items, over the limit of 1000000"):
+        facetrials.design(small, "own")

@@ -39,10 +39,14 @@ def _evenly(task: Task) -> list[list[str]]:
 
 
 def choose_items(
-    task: Task, faces: Faces, count: int, likeness: Likeness | None, rng: np.random.Generator
+    task: Task,
+    faces: Faces,
+    options: pd.DataFrame,
+    count: int,
+    likeness: Likeness | None,
+    rng: np.random.Generator,
 ) -> pd.DataFrame:
-    """Up to `count` different items, with their images as they are before any factor acts."""
-    options = candidates(task, faces)
+    """Up to `count` different items from `candidates`, with their images as before any factor acts."""
     if not task.same_different:
         room = options["foils"] // faces.foils_needed
         picks = spread(options, room, count, _evenly(task), rng)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from facetrials.designs import tasks
-from facetrials.designs.choosing import choose_items
+from facetrials.designs.choosing import candidates, choose_items
 from facetrials.designs.faces import Faces, UnusableFaces
 from facetrials.designs.item_list import check_items, conditions_of, read_list
 from facetrials.designs.likeness import Likeness
@@ -131,11 +131,12 @@ class Experiment:
     def design(self, faces: Faces, count: int, prefix: str) -> pd.DataFrame:
         """New items with plain images, the same every time for the same faces and settings."""
         task, design = self.task, self.settings.design
+        rng, options = np.random.default_rng(design.seed), candidates(task, faces)
         self.draw(faces.images)
         likeness = None
         if design.match_foils:
             likeness = Likeness(self.study, faces.samples, faces.tests["image"])
-        items = choose_items(task, faces, count, likeness, np.random.default_rng(design.seed))
+        items = choose_items(task, faces, options, count, likeness, rng)
         columns = list(task.item_columns)
         items = items.loc[self.shown(items).sort_values(columns[1:]).index].reset_index(drop=True)
         return items.assign(item=[f"{prefix}-{n + 1:03d}" for n in items.index])[columns]

@@ -11,7 +11,9 @@ from facetrials.designs.forms import Forms
 from facetrials.designs.placement import Size, Stage
 from facetrials.designs.trial import Picture
 from facetrials.judgement import DistanceTo as DistanceTo
+from facetrials.study.errors import StudyError
 from facetrials.study.settings.experiment import Settings
+from facetrials.study.settings.factors import column_key
 
 S = TypeVar("S", bound=Settings)
 
@@ -29,10 +31,14 @@ class Task(ABC, Generic[S]):
 
     settings_type: ClassVar[type[Settings]]
     title: ClassVar[str]
+    details: ClassVar[Mapping[str, str]] = {}  # the columns that `arrange` adds -> their meaning
     in_paper: ClassVar[bool] = False
 
     def __init__(self, settings: S) -> None:
         self.settings, self.forms = settings, Forms(settings)
+        for factor in settings.factors:
+            if column_key(factor) in self.details:
+                raise StudyError(f"a factor is named {factor!r}, as a column of this task is")
 
     @property
     @abstractmethod
@@ -67,7 +73,7 @@ class Task(ABC, Generic[S]):
             foil = "A test image that shows another person."
             images = dict.fromkeys(self.test_columns, foil)
             images["match"] = "The test image that shows the sample's person."
-        return images | {
+        return {**images, **self.details} | {
             factor: f"The level of the factor {factor}: {', '.join(levels)}."
             for factor, levels in self.settings.crossed.items()
         }

@@ -42,6 +42,7 @@ class LineupSettings(Settings):
 class Lineup(Task[LineupSettings]):
     settings_type = LineupSettings
     title = "Lineup"
+    details = {"lineup_order": "The column of the image at each place, from face 1 on."}
 
     @property
     def responses(self) -> dict[str, str]:
@@ -50,11 +51,6 @@ class Lineup(Task[LineupSettings]):
     @property
     def test_columns(self) -> tuple[str, ...]:
         return ("match", "foil", *(f"foil_{n}" for n in range(2, self.settings.lineup.size)))
-
-    @property
-    def columns(self) -> dict[str, str]:
-        order = "The column of the image at each place, from face 1, with spaces between."
-        return super().columns | {"lineup_order": order}
 
     def places(self, stage: Stage) -> list[Size]:
         lineup, below_px = self.settings.lineup, round(_CAPTION_SHARE * stage.rig.height_px)

@@ -33,13 +33,10 @@ class Sequential(Task[S]):
     title = "Sequential matching"
     responses = {"same": "the same person", "different": "a different person"}
     test_columns = ("test",)
-
-    @property
-    def columns(self) -> dict[str, str]:
-        return super().columns | {
-            "test_x_px": "Screen pixels from the centre rightwards to the test face's centre.",
-            "test_y_px": "Screen pixels from the centre upwards to the test face's centre.",
-        }
+    details = {
+        "test_x_px": "Screen pixels from the centre rightwards to the test face's centre.",
+        "test_y_px": "Screen pixels from the centre upwards to the test face's centre.",
+    }
 
     def places(self, stage: Stage) -> list[Size]:
         radius_px = round(stage.rig.offset_px(self.settings.display.offset_deg))

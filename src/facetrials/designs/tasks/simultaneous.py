@@ -23,10 +23,7 @@ class Simultaneous(Task[SimultaneousSettings]):
     title = "Simultaneous matching"
     responses = {"same": "the same person", "different": "two different people"}
     test_columns = ("test",)
-
-    @property
-    def columns(self) -> dict[str, str]:
-        return super().columns | {"sample_side": "The side of the sample: left or right."}
+    details = {"sample_side": "The side of the sample: left or right."}
 
     def places(self, stage: Stage) -> list[Size]:
         return stage.grid(2, self.settings.display.gap_px)
