@@ -11,12 +11,12 @@ from facetrials.designs.storyboard import cell_tiles
 
 
 @pytest.mark.slow
-def test_check_shows_what_each_duration_becomes_on_each_rig(study):
-    rigs = study / "experiments" / "rigs"
+def test_check_shows_what_each_duration_becomes_on_each_rig(small):
+    rigs = small / "experiments" / "rigs"
     crt = (rigs / "paper.toml").read_text().replace("refresh_hz = 60", "refresh_hz = 85")
     (rigs / "crt.toml").write_text(crt)
-    set_settings(study, "match-to-sample", sample_ms=120, test_mask_ms=0)
-    done = command(study, "check", "match-to-sample")
+    set_settings(small, "match-to-sample", sample_ms=120, test_mask_ms=0)
+    done = command(small, "check", "match-to-sample")
     assert done.returncode == 0, done.stderr
     rows = [line.split() for line in done.stdout.splitlines()]
     assert ["sample_ms", "120", "10", "117.6"] in rows
@@ -24,30 +24,30 @@ def test_check_shows_what_each_duration_becomes_on_each_rig(study):
     assert ["test_mask_ms", "0", "0", "0.0"] in rows
 
 
-def test_a_face_off_the_screen_is_refused(study):
-    set_settings(study, "same-different", offset_deg=9)
+def test_a_face_off_the_screen_is_refused(small):
+    set_settings(small, "same-different", offset_deg=9)
     with pytest.raises(StudyError, match="On the rig paper, a face would reach beyond the screen"):
-        facetrials.check(study)
+        facetrials.check(small, "same-different")
 
 
-def test_a_changed_photograph_is_named(study):
-    Image.new("L", (156, 215)).save(study / "stimuli" / "images" / "test02_anger.png")
+def test_a_changed_photograph_is_named(small):
+    Image.new("L", (156, 215)).save(small / "stimuli" / "images" / "test02_anger.png")
     with pytest.raises(StudyError, match=r"test02_anger\.png .* changed since manifest\.csv"):
-        facetrials.check(study)
+        facetrials.check(small)
 
 
-def test_check_warns_of_sessions_whose_experiment_was_renamed(study):
-    facetrials.simulate(study, "same-different", observers=2, model="pixels-cosine")
-    (study / "experiments" / "same-different").rename(study / "experiments" / "second")
-    (checked,) = facetrials.check(study, "second")
+def test_check_warns_of_sessions_whose_experiment_was_renamed(small):
+    facetrials.simulate(small, "same-different", observers=2, model="pixels-cosine")
+    (small / "experiments" / "same-different").rename(small / "experiments" / "second")
+    (checked,) = facetrials.check(small, "second")
     assert checked.warnings[0].startswith("2 session(s) of same-different are left out")
 
 
-def test_an_edit_that_would_change_the_sessions_items_says_how_to_go_on(study):
-    facetrials.simulate(study, "same-different", observers=1, model="pixels-cosine")
-    set_settings(study, "same-different", blocks=3)
+def test_an_edit_that_would_change_the_sessions_items_says_how_to_go_on(small):
+    facetrials.simulate(small, "same-different", observers=1, model="pixels-cosine")
+    set_settings(small, "same-different", blocks=3)
     with pytest.raises(StudyError, match=r"Undo that change .* copy of experiments/same-different"):
-        facetrials.check(study, "same-different")
+        facetrials.check(small, "same-different")
 
 
 def test_the_storyboard_has_every_cell_with_its_count_and_its_own_faces(small):

@@ -25,7 +25,7 @@ from facetrials.designs.experiment import Experiment
 OWN = """sample,test,condition,race
 test00_smile,test00_anger,hard,own
 test01_anger.png,practice02_neutral,easy,other
-test02_neutral--mirror,test02_neutral,-30deg,=own
+test02_neutral--rotate-180,test02_neutral,-30deg,=own
 """
 
 
@@ -38,14 +38,14 @@ def with_list(root, text, *parts, **values):
 def test_any_images_are_paired_under_any_labels_which_reach_the_trials(small):
     assert with_list(small, OWN, practice_trials=1).labels == ["race"]
     assert np.array_equal(
-        pixels(small, "test02_neutral--mirror"), pixels(small, "test02_neutral")[:, ::-1]
+        pixels(small, "test02_neutral--rotate-180"), pixels(small, "test02_neutral")[::-1, ::-1]
     )
     facetrials.simulate(small, "own", observers=1, model="pixels-cosine")
     trials = facetrials.load_trials(small, "own").query("practice == 0").sort_values("item")
     assert trials[["sample", "test", "condition", "race", "answer"]].to_numpy().tolist() == [
         ["test00_smile", "test00_anger", "hard", "own", "same"],
         ["test01_anger", "practice02_neutral", "easy", "other", "different"],
-        ["test02_neutral--mirror", "test02_neutral", "-30deg", "=own", "same"],
+        ["test02_neutral--rotate-180", "test02_neutral", "-30deg", "=own", "same"],
     ]
     assert items_file(small).read_text("utf-8") == OWN
 

@@ -64,9 +64,8 @@ def test_simultaneous_faces_stay_until_f_or_j_and_then_confidence_is_asked(small
         sides = {picture.image: picture.x_px > 0 for picture in pair.pictures}
         assert sides[trial.details["sample"]] == (trial.details["sample_side"] == "right")
         assert (trial.answer == "same") == (len({image[:6] for image in sides}) == 1)
-    assert (
-        Counter((t.answer, t.details["sample_side"]) for t in plan.trials).most_common()[0][1] == 6
-    )
+    sides = Counter((trial.answer, trial.details["sample_side"]) for trial in plan.trials)
+    assert list(sides.values()) == [6] * 4
 
 
 def test_a_blank_can_part_the_faces_or_wait_for_the_answer(small):
@@ -101,7 +100,7 @@ def test_a_lineup_has_one_match_among_different_people(small, size, rows):
         order = trial.details["lineup_order"].split()
         assert [trial.details[column] for column in order] == [face.image for face in faces]
         for a, b in itertools.combinations(faces, 2):
-            assert abs(a.x_px - b.x_px) >= 156 or abs(a.y_px - b.y_px) >= 215 + 26
+            assert abs(a.x_px - b.x_px) >= 156 or abs(a.y_px - b.y_px) >= 215 + 24
 
 
 def test_a_lineup_larger_than_any_group_is_refused(small):

@@ -117,7 +117,8 @@ def reuses(experiment: Experiment) -> list[str]:
 
 def _comparisons(experiment: Experiment) -> pd.DataFrame:
     """A row for each test face shown: `sample`, `shown`, `same`, and a `rival` match if known."""
-    task, items = experiment.task, experiment.plain_items
+    task = experiment.task
+    items = experiment.plain_items[[*task.image_columns, *["answer"] * task.same_different]]
     if not task.same_different:
         parts = [items.assign(shown=items[c], same=c == "match") for c in task.test_columns]
         return pd.concat(parts, ignore_index=True).rename(columns={"match": "rival"})

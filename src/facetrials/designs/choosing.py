@@ -14,10 +14,15 @@ from facetrials.study.settings.factors import cross
 MAX_CANDIDATES = 1_000_000
 
 
+def level_columns(task: Task) -> dict[str, str]:
+    """Each factor's column among the candidates, where a name such as `group` is in use."""
+    return {factor: f"level of {factor}" for factor in task.settings.within}
+
+
 def candidates(task: Task, faces: Faces) -> pd.DataFrame:
     """Every sample and match in every cell. `balance.foil_options` lists the foils of each."""
     answers = {"answer": [SAME, DIFFERENT]} if task.same_different else {}
-    cells = pd.DataFrame(cross(task.settings.within | answers))
+    cells = pd.DataFrame(cross(task.settings.within | answers)).rename(columns=level_columns(task))
     if (count := len(faces.matches) * len(cells)) > MAX_CANDIDATES:
         raise StudyError(
             f"{len(faces.matches)} pairs of faces in {len(cells)} combinations of levels are "
@@ -28,7 +33,7 @@ def candidates(task: Task, faces: Faces) -> pd.DataFrame:
 
 def _evenly(task: Task) -> list[list[str]]:
     """The sets of columns to balance, the most important first."""
-    factors = list(task.settings.within)
+    factors = list(level_columns(task).values())
     answer = ["answer"] if task.same_different else []
     cells = [answer, [*answer, *factors, "condition"], [*answer, *factors]]
     margins = [[*answer, factor] for factor in (*factors, "condition")]
@@ -46,17 +51,18 @@ def choose_items(
     likeness: Likeness | None,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    """Up to `count` different items from `candidates`, with their images as before any factor acts."""
-    if not task.same_different:
-        room = options["foils"] // faces.foils_needed
-        picks = spread(options, room, count, _evenly(task), rng)
-        return add_foils(picks, faces, task.test_columns[1:], likeness, rng)
-
-    # A pair of one person can be used once, and half the items are such pairs.
-    room = options["foils"].where(options["answer"] == DIFFERENT, 1)
-    picks = spread(options, room, min(count, len(options)), _evenly(task), rng)
-    same = picks["answer"] == SAME
-    parts = [picks[same].assign(test=picks["match"][same])]
-    if not same.all():
-        parts.append(add_foils(picks[~same], faces, ["test"], likeness, rng))
-    return pd.concat(parts, ignore_index=True)
+    """Up to `count` different items of the `candidates`, with plain images and no ids."""
+    if task.same_different:
+        # A pair of one person can be used once, and half the items are such pairs.
+        room = options["foils"].where(options["answer"] == DIFFERENT, 1)
+        picks = spread(options, room, min(count, len(options)), _evenly(task), rng)
+        same = picks["answer"] == SAME
+        parts = [picks[same].assign(test=picks["match"][same])]
+        if not same.all():
+            parts.append(add_foils(picks[~same], faces, ["test"], likeness, rng))
+        items = pd.concat(parts, ignore_index=True)
+    else:
+        picks = spread(options, options["foils"] // faces.foils_needed, count, _evenly(task), rng)
+        items = add_foils(picks, faces, task.test_columns[1:], likeness, rng)
+    names = task.item_columns[1:]
+    return pd.DataFrame({name: items[level_columns(task).get(name, name)] for name in names})

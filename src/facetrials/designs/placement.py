@@ -89,8 +89,8 @@ class Stage:
 
     def grid(self, count: int, gap_px: int, rows: int = 1, below_px: int = 0) -> list[Size]:
         """Centres of faces in reading order, with `below_px` screen pixels kept under each."""
-        across, down = ((side + gap_px) * self.magnification for side in self.frame_px)
-        columns, down = math.ceil(count / rows), down + below_px
+        width, height, gap = (length * self.magnification for length in (*self.frame_px, gap_px))
+        columns, across, down = math.ceil(count / rows), width + gap, height + max(gap, below_px)
         lengths = [min(columns, count - start) for start in range(0, count, columns)]
         top = ((len(lengths) - 1) * down + below_px) // 2
         return [
@@ -129,11 +129,3 @@ class Stage:
                     "smaller or bring them closer to the centre in experiment.toml, or use a rig "
                     "with a larger screen."
                 )
-
-
-def require_room(trials: Iterable[Trial], rig: Rig, rig_name: str) -> None:
-    """Until sessions call `Stage.require_room`."""
-    trials = list(trials)
-    shown = {p.image for trial in trials for x in trial.phases for p in x.pictures}
-    sizes = dict.fromkeys([*shown, *map(photograph_id, shown)], (156, 215))
-    Stage(rig, sizes).require_room(trials, rig_name)

@@ -14,7 +14,7 @@ from facetrials.study.settings.experiment import Keys, Settings, SpacedDisplay
 from facetrials.study.settings.section import Section
 from facetrials.study.settings.timing import SequentialTiming
 
-_CAPTION_SHARE = 0.055  # of the screen's height, kept under each face for its number
+_CAPTION_SHARE = 0.05  # of the screen's height, kept under each face for its number
 
 
 class Members(Section):

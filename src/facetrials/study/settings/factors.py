@@ -17,7 +17,7 @@ ROLES = ("sample", "test")
 Cell = dict[str, str]  # factor -> level
 
 _TAKEN = re.compile(
-    rf"{'|'.join(COLUMNS)}|session|test|match|foil(_\d+)?|confidence|target|.*_(ms|px)|evidence_.*"
+    rf"{'|'.join(COLUMNS)}|items|session|test|match|foil(_\d+)?|confidence|target|.*_(ms|px)|evidence_.*"
 )
 
 
