@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,6 @@ import pandas as pd
 from facetrials.designs.forms import Forms
 from facetrials.designs.placement import Size, Stage
 from facetrials.designs.trial import Picture
-from facetrials.judgement import DistanceTo as DistanceTo
 from facetrials.study.errors import StudyError
 from facetrials.study.settings.experiment import Settings
 from facetrials.study.settings.factors import column_key
@@ -121,21 +120,3 @@ class Task(ABC, Generic[S]):
         cell = rng.permutation(cell.max() + 1)[cell]  # or places would alternate with a factor
         order = np.lexsort((rng.random(len(items)), cell, pd.factorize(items["condition"])[0]))
         return rng.permutation(count)[np.argsort(order) % count]
-
-    # Until the statistics have moved to Judgement.
-    @property
-    def _judgement(self) -> Any:
-        from facetrials.judgement import Judgement
-
-        return Judgement(self.same_different, self.test_columns)
-
-    def as_samples(self, image: str) -> list[str]:
-        return list(dict.fromkeys(self.forms.shown(image, "sample", c) for c in self.forms.cells))
-
-    def as_tests(self, image: str) -> list[str]:
-        return list(dict.fromkeys(self.forms.shown(image, "test", c) for c in self.forms.cells))
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("evidence", "evidence_is", "outcome", "threshold", "target_is_correct"):
-            return getattr(self._judgement, name)
-        raise AttributeError(name)

@@ -68,9 +68,6 @@ class Timing(Section):
             raise ValueError(f'has two displays that last "{UNTIL_ANSWER}", and only one can')
         return self
 
-    def __iter__(self) -> Any:
-        return ((k, v) for k, v in self.durations.items() if v or "blank" not in k)
-
 
 class SequentialTiming(Timing):
     sample_ms: Duration
