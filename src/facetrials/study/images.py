@@ -1,4 +1,4 @@
-"""Stimulus images: their size, their ids, and reading them.
+"""Stimulus images: their ids, and reading them.
 
 A photograph's id is like `007_smile`. A variant adds a recipe to the id of the image that it is
 made from, as in `007_smile--checks-7-4`, so an id says all that is needed to build its PNG.
@@ -19,7 +19,6 @@ from facetrials.study.layout import Study
 Pixels = NDArray[np.uint8]  # rows × columns if grey, and rows × columns × 3 in colour
 Grey = NDArray[np.uint8]
 
-FACE_WIDTH_PX, FACE_HEIGHT_PX = 156, 215
 MASK_WIDTH_PX, MASK_HEIGHT_PX = 640, 480  # the paper's, and the least
 BACKGROUND_GREY = 128
 
