@@ -5,6 +5,8 @@ import re
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +25,7 @@ RECORD = "drawn.json"
 SET_ASIDE = "set-aside"
 
 _ROUNDING = 0.05  # the mean difference in grey levels that another computer's arithmetic may give
-_IMAGES_AT_ONCE = 500
+_IMAGES_IN_A_JOB, _JOBS_AT_ONCE = 24, 24
 
 
 class _Picture(NamedTuple):
@@ -41,7 +43,11 @@ class StimulusFiles:
 
     def read(self, image: str) -> Pixels:
         """An image's pixels. Nothing is written."""
-        return read_image(self.study, image) if self.is_current(image) else self._mend(image).pixels
+        return (
+            read_image(self.study, image)
+            if self.is_current(image)
+            else self._mend(image, {}).pixels
+        )
 
     def is_current(self, image: str) -> bool:
         path = self.study.image_file(image)
@@ -52,18 +58,19 @@ class StimulusFiles:
     def write(self, images: list[str]) -> None:
         from facetrials.study.parallel import parallel_map  # joblib is slow to import
 
-        odd = []
+        ordered, odd = sorted(images), []  # so that the forms of one photograph are drawn together
+        jobs = [ordered[n : n + _IMAGES_IN_A_JOB] for n in range(0, len(images), _IMAGES_IN_A_JOB)]
         try:
-            for start in range(0, len(images), _IMAGES_AT_ONCE):
-                batch = images[start : start + _IMAGES_AT_ONCE]
-                drawn = parallel_map(self._encode, batch, "Drawing images")
+            for start in range(0, len(jobs), _JOBS_AT_ONCE):
+                done = parallel_map(
+                    self._encode, jobs[start : start + _JOBS_AT_ONCE], "Drawing images"
+                )
                 # Files are written here, since workers outlive a Ctrl-C.
-                for image, (png, values) in zip(batch, drawn, strict=True):
-                    if png and self._replace(image, png):
-                        odd.append(f"{image}.png")
-                    self.provenance.record(
-                        self.study.image_file(image), self._inputs(image), values
-                    )
+                for image, png, values in chain.from_iterable(done):
+                    path = self.study.image_file(image)
+                    if png and self._replace(path, png):
+                        odd.append(path.name)
+                    self.provenance.record(path, self._inputs(image), values)
         finally:
             self.provenance.save()
         if odd:
@@ -81,23 +88,27 @@ class StimulusFiles:
             self._photographs[photograph] = file_hash(path) if path.is_file() else ""
         return {"photograph": self._photographs[photograph]}
 
-    def _encode(self, image: str) -> tuple[bytes | None, str]:
-        pixels, on_disk = self._mend(image)
-        return None if on_disk else png_bytes(pixels), pixel_hash(pixels)
+    def _encode(self, images: list[str]) -> list[tuple[str, bytes | None, str]]:
+        """Each image, its PNG if the file has to be written, and the hash of its pixels."""
+        steps: dict[str, Pixels] = {}
+        pictures = {image: self._mend(image, steps) for image in images}
+        return [
+            (image, None if on_disk else png_bytes(pixels), pixel_hash(pixels))
+            for image, (pixels, on_disk) in pictures.items()
+        ]
 
-    def _replace(self, image: str, png: bytes) -> bool:
+    def _replace(self, path: Path, png: bytes) -> bool:
         """Whether a file had to be set aside, since it may be somebody's work."""
-        path = self.study.image_file(image)
         standing = self.provenance.check(path, {})
         if odd := standing.exists and not standing.intact:
-            place = self.study.stimuli / SET_ASIDE / f"{image}.{file_hash(path)[:8]}.png"
+            place = self.study.stimuli / SET_ASIDE / f"{path.stem}.{file_hash(path)[:8]}.png"
             place.parent.mkdir(exist_ok=True)
             path.replace(place)
         with replacing(path) as scratch:
             scratch.write_bytes(png)
         return odd
 
-    def _mend(self, image: str) -> _Picture:
+    def _mend(self, image: str, steps: dict[str, Pixels]) -> _Picture:
         """The right pixels of an image whose PNG the record does not vouch for."""
         path, present = self.study.image_file(image), None
         if path.is_file():
@@ -107,7 +118,7 @@ class StimulusFiles:
         expected = origin.values if origin and origin.inputs == self._inputs(image) else None
         if present is not None and pixel_hash(present) == expected:
             return _Picture(present, on_disk=True)
-        drawn = _draw(self.study, image)
+        drawn = _draw(self.study, image, steps)
         if expected and pixel_hash(drawn) != expected:
             raise StudyError(
                 f"{path} is missing or changed, and this computer does not draw it exactly as it "
@@ -141,11 +152,13 @@ def png_bytes(pixels: Pixels) -> bytes:
     return buffer.getvalue()
 
 
-def _draw(study: Study, image: str) -> Pixels:
+def _draw(study: Study, image: str, steps: dict[str, Pixels]) -> Pixels:
     if MASK_ID.fullmatch(image):
         return draw_mask(*map(int, re.findall(r"\d+", image)))
     stimulus = Stimulus.from_id(image)
-    return stimulus.draw(read_image(study, stimulus.photograph))
+    if stimulus.photograph not in steps:
+        steps[stimulus.photograph] = read_image(study, stimulus.photograph)
+    return stimulus.draw(steps[stimulus.photograph], steps)
 
 
 def _nearly_equal(first: Pixels, second: Pixels) -> bool:

@@ -67,15 +67,20 @@ class Stimulus:
         ordered = sorted([*self.transforms, *added], key=lambda each: (each.step, each.recipe))
         return type(self)(self.photograph, tuple(ordered))
 
-    def draw(self, photograph: Pixels) -> Pixels:
-        """Each transform is seeded by the id so far, so an id always gives the same pixels."""
-        pixels, image = photograph, self.photograph
+    def draw(self, photograph: Pixels, steps: dict[str, Pixels] | None = None) -> Pixels:
+        """Each transform is seeded by the id so far, so an id always gives the same pixels.
+
+        `steps` keeps each step's result by that id, for other stimuli that begin in the same way.
+        """
+        pixels, image, steps = photograph, self.photograph, {} if steps is None else steps
         for transform in self.transforms:
             image = variant_id(image, transform.recipe)
-            values = transform.apply(pixels, zlib.crc32(image.encode()))
-            if values.dtype != np.uint8:
-                values = np.rint(values).clip(0, 255)
-            pixels = np.ascontiguousarray(values, np.uint8)
+            if image not in steps:
+                values = transform.apply(pixels, zlib.crc32(image.encode()))
+                if values.dtype != np.uint8:
+                    values = np.rint(values).clip(0, 255)
+                steps[image] = np.ascontiguousarray(values, np.uint8)
+            pixels = steps[image]
         return pixels
 
     def __eq__(self, other: object) -> bool:

@@ -1,5 +1,6 @@
 """The filter that the low-, high- and band-pass transforms share."""
 
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -21,11 +22,18 @@ def keep_band(pixels: Pixels, lowest: float = 0, highest: float = np.inf) -> np.
     """
     from scipy import fft
 
-    down, across = (np.arange(side) / (2 * side) for side in pixels.shape[:2])
-    frequency = np.hypot(down[:, None], across) * face_width_px(pixels)
+    gain = _gain(pixels.shape[:2], face_width_px(pixels), lowest, highest)
+    spectrum = fft.dctn(pixels.astype(float), axes=(0, 1), overwrite_x=True)
+    spectrum *= in_every_channel(gain, pixels)
+    return fft.idctn(spectrum, axes=(0, 1), overwrite_x=True)
+
+
+@lru_cache(maxsize=16)
+def _gain(shape: tuple[int, ...], face_px: float, lowest: float, highest: float) -> np.ndarray:
+    down, across = (np.arange(side) / (2 * side) for side in shape)
+    frequency = np.hypot(down[:, None], across) * face_px
     frequency[0, 0] = 1
     gain = 1 / (1 + (frequency / highest) ** (2 * _ORDER))
     gain /= 1 + (lowest / frequency) ** (2 * _ORDER)
     gain[0, 0] = 1
-    spectrum = fft.dctn(pixels.astype(float), axes=(0, 1)) * in_every_channel(gain, pixels)
-    return fft.idctn(spectrum, axes=(0, 1))
+    return gain
