@@ -155,7 +155,7 @@ def _model_table(kept: _Headline, evidence: pd.DataFrame) -> pd.DataFrame:
             | model_accuracy.model_accuracy(design, values)
             | error_consistency.with_model(fits.design, kept.people, right)
         )
-    parts = [fits.lines, fits.tests, fits.intervals(), fits.standings()]
+    parts = [fits.lines, fits.tests, fits.chance_levels(), fits.intervals(), fits.standings()]
     table = as_table("models", pd.concat([pd.DataFrame.from_dict(rows, "index"), *parts], axis=1))
     return table.assign(
         ceiling=fits.ceiling,

@@ -53,7 +53,7 @@ class Bootstrap:
     def estimate(self, value: float, resampled: Floats) -> Estimate:
         """Student's interval and test, with the sample identities less 1 as its df."""
         variances = _variance(resampled)
-        error = float(np.sqrt(self.clusters.joined(variances)))
+        error = float(np.sqrt(self.clusters.joined(variances, fitted=2)))
         return student(value, error, self.clusters.identities - 1)
 
 

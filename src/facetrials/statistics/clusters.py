@@ -49,20 +49,23 @@ class Clusters:
         by_role = [np.unique(role, return_inverse=True)[1] for role in roles]
         return [groups for groups in by_role if groups.max() < items[-1]] + [items]
 
-    def joined(self, variances: Floats) -> Floats:
-        """One variance from that under each of `groupings`, along the first axis."""
-        correction = self.identities / (self.identities - 1)  # as n − 1 is for a variance
+    def joined(self, variances: Floats, fitted: int = 1) -> Floats:
+        """One variance from that under each of `groupings`, along the first axis.
+
+        `fitted` counts the parameters behind the estimate: 1 for a mean, and 2 for a line's r.
+        """
+        correction = self.identities / (self.identities - fitted)  # as n − 1 is for a variance
         by_role, by_item = variances[:-1] * correction, variances[-1]
         if not len(by_role):
             return by_item * correction
         together = by_item + (by_role - by_item).clip(min=0).sum(axis=0)
         return np.maximum(together, by_role.max(axis=0))
 
-    def variance(self, influence: Floats) -> Floats:
+    def variance(self, influence: Floats, fitted: int = 1) -> Floats:
         """Of an estimate, from each item's share in its error, along the last axis."""
         rows = influence.reshape(-1, influence.shape[-1]).T
         sums = [members @ rows for members in self._memberships] + [rows]
-        joined = self.joined(np.array([(each**2).sum(axis=0) for each in sums]))
+        joined = self.joined(np.array([(each**2).sum(axis=0) for each in sums]), fitted)
         return joined.reshape(influence.shape[:-1])
 
     def correlation(self, x: Floats, y: Floats, fitted: int = 1) -> Estimate:

@@ -99,6 +99,13 @@ class ModelFits:
         table = pd.DataFrame(rows, index=self.models).mask(self.lines["r_beyond"].isna())
         return table.assign(p_beyond_holm=holm(table["p_beyond"]))
 
+    def chance_levels(self) -> pd.DataFrame:
+        """For the models that could be relabelled."""
+        relabelled = self.tests.reindex(columns=["p_method"])["p_method"] == "relabelling"
+        if not relabelled.any():
+            return pd.DataFrame(index=self.models)
+        return Relabelling(self.design, self.targets, self.trials).chance_levels()[relabelled]
+
     def intervals(self) -> pd.DataFrame:
         """By model: both kinds of r² with their intervals, and as shares of their ceilings."""
         rows: list[dict[str, float]] = [{} for _ in self.models]

@@ -28,6 +28,6 @@ def beats_rivals(
         on_r = predicted * observed - r * (predicted**2 + observed**2) / 2
         influences.append(2 * np.abs(r) * on_r)
         r2.append((r * np.abs(r))[:, 0])
-    error = np.sqrt(clusters.variance(influences[true_model] - np.array(influences)))
+    error = np.sqrt(clusters.variance(influences[true_model] - np.array(influences), fitted=2))
     lead = (r2[true_model] - np.array(r2)).round(9)  # rounding error is no lead
     return lead > 0, lead > stdtrit(clusters.identities - 1, 0.975) * error

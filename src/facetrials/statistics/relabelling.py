@@ -50,19 +50,21 @@ class Relabelling:
         jobs = self._in_jobs(self._relabellings)
         by_chance = np.hstack(parallel_map(self._correlations, jobs, "Relabelling identities"))
         real = self._within(design.evidence)
-        jobs = self._in_jobs(self._relabellings[:_FOR_CHANCE_LEVELS])
-        r2, r2_beyond = np.concatenate([self._fits(job) for job in jobs], axis=-1).mean(axis=-1)
         table = pd.DataFrame(
             {
                 "p_within": list(map(permutation_p, np.abs(real), np.abs(by_chance))),
                 "p_method": "relabelling",
                 "relabellings": len(self._relabellings),
-                "r2_chance": r2,
-                "r2_beyond_chance": r2_beyond,
             },
             index=design.dataset.models,
         )
         return table[complete & ~np.isnan(by_chance).any(axis=1)]
+
+    def chance_levels(self) -> pd.DataFrame:
+        """By model: the mean fits of relabelled evidence, which are what the cells alone give."""
+        jobs = self._in_jobs(self.design.draw_relabellings(_FOR_CHANCE_LEVELS))
+        means = np.concatenate([self._fits(job) for job in jobs], axis=-1).mean(axis=-1)
+        return pd.DataFrame(means.T, self.design.dataset.models, ["r2_chance", "r2_beyond_chance"])
 
     @cached_property
     def _relabellings(self) -> np.ndarray:

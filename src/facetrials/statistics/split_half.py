@@ -96,9 +96,7 @@ def split_counts(
         counts = [part.toarray() for part in counts]
     possible = math.comb(observers, observers // 2) if observers < 100 else MAX_EXACT_SPLITS + 1
     exact = possible <= most_exact // thinning
-    halves = (
-        _every_half(observers) if exact else _random_halves(observers, samples, seed)
-    )
+    halves = _every_half(observers) if exact else _random_halves(observers, samples, seed)
     size = max(1, _JOB_VALUES // max(len(items), observers))
     jobs = [halves[start : start + size] for start in range(0, len(halves), size)]
     measures = np.hstack(
