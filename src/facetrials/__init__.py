@@ -10,6 +10,7 @@ _HOMES = {
     "init": "commands.init",
     "load_trials": "data.load",
     "Dataset": "dataset",
+    "About": "dataset",
     "make_dataset": "data.tables_to_dataset",
     "analyze_dataset": "statistics.assemble",
     "write_report": "report.page",
