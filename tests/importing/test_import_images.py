@@ -45,7 +45,7 @@ def test_images_are_named_by_their_path_under_the_folder_and_copied_unchanged(de
         ("a/1.png,a/3.png", "line 2: test 'a/3.png' is not in .* lacks 1 of the 2"),
         ("1.png,2.png", "line 2: sample '1.png' could be any of a/1.png, b/1.png"),
         ("up/a/1.png,down/a/1.png", "would both be a/1.png"),
-        ("a/1.png,cut.png", "cut.png cannot be read as an image"),
+        ("a/1.png,cut.png", "cut.png .*(damaged|truncated)"),
     ],
 )
 def test_an_image_that_is_absent_unclear_or_damaged_is_refused(desk, faces, pair, message):

@@ -144,6 +144,7 @@ BAD = {
     "participant,item,correct,rt_s / 1,a,1,640": "640.00 s, which cannot be right",
     "participant,item,correct / 1,a,2": "line 2: correct '2' is not 1, 0 or empty",
     "participant,item,correct / 1.54385E+12,a,1": "line 2: .* rounded by a spreadsheet",
+    f"{PAIRS} / 1,a,b,same,same,500 / 1,a,c,same": "line 3: the file ends in the middle",
     "participant,item,correct": "no trials",
     "participant,item,correct,correct / 1,a,1,0": "two columns are named correct",
     "participant,item,response / 1,a,f": "says which response is right",

@@ -28,6 +28,7 @@ class Cells(NamedTuple):
     rows: Sequence[Sequence[str]] | np.ndarray
     lines: list[int]
     unit: str = "line"
+    cut: bool = False  # the last row, and no other, stops short of the header's columns
 
     def grid(self) -> np.ndarray:
         return np.asarray(self.rows, dtype=object).reshape(len(self.lines), len(self.names))
@@ -66,7 +67,7 @@ def parse_cells(content: bytes | str, path: Path, required: Sequence[str]) -> Ce
 def pick_cells(grid: Grid, names: list[str], positions: Sequence[int]) -> Cells:
     """Some columns of a table. Empty rows, and repeats of the header, are passed over."""
     width, header = len(grid.header), tuple(grid.header[i].strip() for i in positions)
-    rows, lines = [], []
+    rows, lines, short = [], [], []
     for line, row in grid.rows:
         if len(row) != width:
             if "".join(row[width:]).strip():
@@ -76,13 +77,17 @@ def pick_cells(grid: Grid, names: list[str], positions: Sequence[int]) -> Cells:
                     f"{grid.path}, line {line}: there are more cells than the header's {width}. "
                     f"Put quotes around a value that contains {grid.separator!r}."
                 )
+            if "".join(grid.header[len(row) :]).strip() and "".join(row).strip():
+                short.append(line)
             row += [""] * (width - len(row))
         # Trials repeat a few labels, so that one copy of each saves most of the memory.
         cells = tuple([intern(row[i].strip()) for i in positions])
         if (any(cells) or "".join(row).strip()) and cells != header:
             rows.append(cells)
             lines.append(line)
-    return Cells(grid.path, grid.separator, names, rows, lines, grid.unit)
+    return Cells(
+        grid.path, grid.separator, names, rows, lines, grid.unit, [0, *lines][-1:] == short
+    )
 
 
 def _as_typed(cells: np.ndarray) -> np.ndarray:

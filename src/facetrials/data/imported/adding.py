@@ -1,6 +1,6 @@
 """Adding files to an imported experiment: all is read and checked before anything is written."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ from facetrials.data.imported.people import replace_ids
 from facetrials.data.imported.pictures import Pictures, find_pictures
 from facetrials.data.imported.rows import TrialRows, factor_names, read_rows
 from facetrials.data.imported.scoring import score
-from facetrials.data.imported.settings import EACH_FILE, ColumnMap, image_roles
+from facetrials.data.imported.settings import ColumnMap, image_roles
 from facetrials.data.imported.sifting import keep_trials
 from facetrials.data.imported.store import Imported, ImportRecord, SourceFile, describe_trials
 from facetrials.study.errors import StudyError, some
@@ -46,66 +46,39 @@ def add_files(
     images: Path | None,
     replace: bool,
 ) -> Addition:
+    """Without any paths, only the images are added."""
     record, stored = _earlier(imported, replace, images)
-    hashed = {file_hash(path): path for path in reversed(paths)}  # a copy of a file is that file
-    hashes, paths = [*reversed(hashed)], [*reversed(hashed.values())]
-    known = [file.sha256 for file in record.files]
-    before = len(stored)
-    if record.items_numbered:
-        stored = stored.drop(columns="item", errors="ignore")
-    stored = stored[~stored["file"].isin([i for i, sha in enumerate(known) if sha in hashed])]
-    if stored.empty:
-        stored = stored[["file", "participant"]]
-
-    rows = read_rows(paths, mapping) if paths else None
+    before, key = len(stored), imported.key()
+    given = {file_hash(path): path for path in paths}  # a copy of a file is that file
+    stored = _not_given_again(stored, record, given)
+    rows = read_rows([*given.values()], mapping) if given else None
     if rows:
         keep_trials(rows)
-    last_time = Path(record.images_folder) if record.images_folder else None
-    folder = images or (last_time if last_time and last_time.is_dir() else None)
-    pictures = find_pictures(imported.study, rows, stored, record, imported.folder, folder)
-    key, files, tables = imported.key(), [*record.files], [stored]
-    answers_from, factors = record.answers_from, record.factors
-    if rows:
-        answers_from, factors = score(rows, pictures.identities), [*factor_names(mapping)]
-        key = replace_ids(rows, hashes, key, stored["participant"].unique().tolist())
-        files += [SourceFile(name=hashed[h].name, sha256=h) for h in hashes if h not in known]
-        numbers = {file.sha256: number for number, file in enumerate(files)}
-        file = rows.table["file"].map({i: numbers[sha] for i, sha in enumerate(hashes)})
-        tables.append(rows.table.assign(file=file, row=rows.table.index).drop(columns="line"))
-
-    joined = pd.concat([table for table in tables if len(table)], ignore_index=True)
-    ids_are_files = mapping.used["participant"] == [EACH_FILE]
-    trials = without_repeated_runs(joined, files, ids_are_files)
-    if rows:
-        trials = _with_one_set_of_columns(trials, [*rows.table], files)
-
-    def place(index: int) -> str:
-        row = trials["row"][index] if rows else None
-        if rows and pd.notna(row):
-            return rows.place(int(row))
-        return f"{files[trials['file'][index]].name}, which was imported before"
-
-    if numbered := "item" not in trials:
-        trials = trials.assign(item=number_items(trials))
-    require_consistent_items(trials, numbered, place)
-    require_few_levels(trials, factors)
-    order = ["file", "participant", "item", *image_roles(list(trials)), *factors, *_OUTCOMES]
-    trials = trials[[name for name in order if name in trials]]
-    trials = trials.sort_values(["participant", "file"], kind="stable", ignore_index=True)
-    record = ImportRecord(
-        files=files,
-        factors=factors,
-        items_numbered=numbered,
-        answers_from=answers_from,
-        images=pictures.images,
-        images_folder=str(folder.resolve()) if folder else "",
-        training=pictures.training,
-        faces_origin=pictures.faces_origin,
+    if not images and record.images_folder and image_roles(mapping.used):
+        images = Path(record.images_folder) if Path(record.images_folder).is_dir() else None
+    pictures = find_pictures(imported.study, rows, stored, record, imported.folder, images)
+    record = record.model_copy(
+        update={
+            "images": pictures.images,
+            "images_folder": str(images.resolve()) if images else "",
+            "training": pictures.training,
+            "faces_origin": pictures.faces_origin,
+        }
     )
-    added = len(trials) - before
-    lines = _account(imported, rows, added) if rows else []
+    trials, lines = stored, []
+    if rows:
+        record.answers_from = score(rows, pictures.identities)
+        record.factors = [*factor_names(mapping)]
+        key = replace_ids(rows, [*given], key, stored["participant"].unique().tolist())
+        known = {file.sha256 for file in record.files}
+        new = [SourceFile(name=path.name, sha256=sha) for sha, path in given.items()]
+        record.files = [*record.files, *(file for file in new if file.sha256 not in known)]
+        trials = _joined(stored, rows, [*given], record.files)
+        lines = _account(rows, len(trials) - before)
+    record.items_numbered = "item" not in trials
+    trials = _checked(trials, rows, record)
     lines += [f"{imported.name} has {describe_trials(trials)}", *_remarks(trials, record, key)]
-    lines += ["Each file was taken to be one person."] * ids_are_files
+    lines += ["Each file was taken to be one person."] * mapping.files_are_people
     return Addition(trials, record, key, pictures, lines)
 
 
@@ -119,6 +92,46 @@ def _earlier(
         with suppress(StudyError):
             record = imported.record.model_copy(update={"files": []})
     return record, pd.DataFrame({"file": [], "participant": []})
+
+
+def _not_given_again(
+    stored: pd.DataFrame, record: ImportRecord, hashes: Collection[str]
+) -> pd.DataFrame:
+    """A file that is named again is read again, perhaps with other options."""
+    again = [number for number, file in enumerate(record.files) if file.sha256 in hashes]
+    stored = stored[~stored["file"].isin(again)]
+    if stored.empty:
+        return stored[["file", "participant"]]
+    return stored.drop(columns="item") if record.items_numbered else stored
+
+
+def _joined(
+    stored: pd.DataFrame, rows: TrialRows, hashes: Sequence[str], files: Sequence[SourceFile]
+) -> pd.DataFrame:
+    """The new trials keep their place among the rows that were read, in `row`."""
+    numbers = {file.sha256: number for number, file in enumerate(files)}
+    file = rows.table["file"].map({i: numbers[sha] for i, sha in enumerate(hashes)})
+    new = rows.table.drop(columns="line").assign(file=file, row=rows.table.index)
+    both = pd.concat([stored, new] if len(stored) else [new], ignore_index=True)
+    trials = without_repeated_runs(both, files, rows.mapping.files_are_people)
+    return _with_one_set_of_columns(trials, [*rows.table], files)
+
+
+def _checked(trials: pd.DataFrame, rows: TrialRows | None, record: ImportRecord) -> pd.DataFrame:
+    """With items, and in the order in which they are stored."""
+
+    def place(index: int) -> str:
+        if rows and pd.notna(row := trials["row"][index]):
+            return rows.place(int(row))
+        return f"{record.files[trials['file'][index]].name}, which was imported before"
+
+    if record.items_numbered:
+        trials = trials.assign(item=number_items(trials))
+    require_consistent_items(trials, record.items_numbered, place)
+    require_few_levels(trials, record.factors)
+    order = ["file", "participant", "item", *image_roles([*trials]), *record.factors, *_OUTCOMES]
+    columns = [name for name in order if name in trials]
+    return trials[columns].sort_values(["participant", "file"], kind="stable", ignore_index=True)
 
 
 def _with_one_set_of_columns(
@@ -140,7 +153,7 @@ def _with_one_set_of_columns(
     return trials.drop(columns=unused)
 
 
-def _account(imported: Imported, rows: TrialRows, added: int) -> list[str]:
+def _account(rows: TrialRows, added: int) -> list[str]:
     read, left_out = len(rows.table), sum(count for count, _ in rows.left_out)
     empty = [
         rows.paths[i] for i in sorted({*range(len(rows.paths))} - {*rows.table["file"].unique()})

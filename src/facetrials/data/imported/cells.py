@@ -44,6 +44,8 @@ def elements(cell: str) -> list[str]:
 
 def first_value(cell: str) -> str:
     """Of several keys, or their times, the first is the answer."""
+    if cell.replace(".", "").isdigit():  # a million different times need not be searched
+        return cell
     return next(iter(elements(cell)), "")
 
 

@@ -38,12 +38,13 @@ def imported_dataset(study: Study, name: str, outside_files: Sequence[str | Path
             del trials[column]
     shown = image_roles(list(trials))
     if "test" in shown and "answer" not in trials:
-        notes.append("No model is tested, since the files do not say which pairs are the same.")
+        notes.append("The images are not used, since no column says which pairs are the same.")
         trials, shown = trials.drop(columns=shown), []
-    elif not shown:
-        notes.append("No model is tested, since the files do not name the images of each item.")
     if outside_files and not shown:
-        raise StudyError(f"No distances can be joined to {name}. {notes[0]}")
+        raise StudyError(
+            f"No distances can be joined to {name}: its trials need their images (sample with "
+            "test and the right answer, or sample with match and foil)."
+        )
 
     table, training, images = None, _training(imported), None
     if shown:
@@ -52,7 +53,7 @@ def imported_dataset(study: Study, name: str, outside_files: Sequence[str | Path
         table = with_outside_by_name(table, study, name, pairs, imported.image_files, outside_files)
         notes += table.notes
         if not record.images:
-            notes.append("No images were imported, so no model is computed from them.")
+            notes.append("No images were imported, and the models in the settings need them.")
     if shown and record.images:
         known = [{"image": image, **vars(picture)} for image, picture in record.images.items()]
         images = pd.DataFrame(known)
@@ -158,6 +159,7 @@ def _methods(imported: Imported, dataset: Dataset, training: int) -> dict[str, s
             f"There were {counted(len(dataset.items), 'item')}, and each observer had "
             f"{f'{least:,} to ' if least < most else ''}{counted(most, 'trial')}.",
             repeats and f"{counted(repeats, 'observer')} saw some items more than once.",
+            "The order of the trials was taken from that of the rows in the data files.",
             record.factors and f"The trials were labelled by {listed(record.factors)}.",
         ),
         "Models": methods.models(dataset.models, imported.settings.models, training),

@@ -36,11 +36,12 @@ def without_repeated_runs(
     if timed:
         values["rt_ms"] = table["rt_ms"].round()
     hashes = pd.util.hash_pandas_object(values, index=False)
-    keep, kept = np.ones(len(table), dtype=bool), {}
+    keep = np.ones(len(table), dtype=bool)
+    kept: dict[str, list[_Run]] = {}
     runs = table[several].groupby(["participant", "file"], sort=False).groups
     for (person, file), rows in runs.items():
         new = _Run(file, rows.to_numpy(), Counter(hashes[rows].tolist()))
-        others: list[_Run] = kept.setdefault(person, [])
+        others = kept.setdefault(person, [])
         for run in [run for run in others if run.trials <= new.trials]:
             keep[run.rows] = False
             others[:] = [other for other in others if other is not run]

@@ -6,7 +6,6 @@ from itertools import count
 
 from facetrials.data.imported.cells import each
 from facetrials.data.imported.rows import TrialRows
-from facetrials.data.imported.settings import EACH_FILE
 from facetrials.study.tables import spelling_key
 
 # What is known to be a lab's own code is kept: 007, P12, sub-01. Anything else may be a name.
@@ -26,7 +25,7 @@ def replace_ids(
     problem = "has been rounded by a spreadsheet, so people cannot be told apart. Use the original"
     rounded = each(table["participant"], lambda name: bool(_ROUNDED.fullmatch(name)), bool)
     rows.refuse(rounded, "participant", f"{problem} file")
-    if rows.mapping.used["participant"] == [EACH_FILE]:  # every download may be named data.json
+    if rows.mapping.files_are_people:  # every download may be named data.json
         table["participant"] = each(
             table["file"], lambda i: f"{rows.paths[i].name} {hashes[i][:8]}"
         )

@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from facetrials.data.imported.gallery import (
     Gallery,
@@ -19,6 +18,7 @@ from facetrials.data.imported.gallery import (
 from facetrials.data.imported.rows import TrialRows
 from facetrials.data.imported.store import ImportRecord, Picture
 from facetrials.images.derived import ensure_images, is_derived
+from facetrials.images.photograph import read_photograph
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import file_hash
 from facetrials.study.images import photograph_id
@@ -112,11 +112,7 @@ def _differ(first: Path | None, second: Path | None) -> bool:
 
 
 def _pixels(path: Path) -> np.ndarray:
-    try:
-        with Image.open(path) as picture:
-            return np.asarray(picture.convert("RGB"))
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise StudyError(f"{path} cannot be read as an image ({error}).") from None
+    return np.asarray(read_photograph(path).convert("RGB"))
 
 
 def _image_id(name: str) -> str:

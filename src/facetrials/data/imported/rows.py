@@ -43,6 +43,7 @@ class TrialRows:
     mapping: ColumnMap
     table: pd.DataFrame
     units: list[str]
+    cut: list[int]  # rows that end a file before all its columns
     not_run: pd.Series  # rows whose score is NULL, which may mean that another procedure ran
     left_out: list[tuple[int, str]] = field(default_factory=list)  # how many rows, and why
 
@@ -121,8 +122,8 @@ def _kept(grid: Grid, mapping: ColumnMap, passed: list[int]) -> Rows:
             raise StudyError(no_column(grid, [column]))
         tests.append((index, {_kept_as(value) for value in values}))
     for line, row in grid.rows:
-        for index, values in tests:
-            if _kept_as(row[index] if index < len(row) else "") not in values:
+        for index, allowed in tests:
+            if _kept_as(row[index] if index < len(row) else "") not in allowed:
                 passed.append(line)
                 break
         else:
@@ -179,10 +180,12 @@ def read_rows(paths: Sequence[Path], mapping: ColumnMap) -> TrialRows:
             "line": np.concatenate([np.array(cells.lines, dtype=int) for cells in files]),
         }
     )
+    ends = np.cumsum([len(cells.lines) for cells in files]) - 1
+    cut = [int(end) for end, cells in zip(ends, files, strict=True) if cells.cut]
     not_run = pd.Series("correct" in mapping.used, table.index)
     for column in mapping.used.get("correct", []):
         not_run &= _joined(files, column) == "NULL"
-    rows = TrialRows(paths, mapping, table, [cells.unit for cells in files], not_run)
+    rows = TrialRows(paths, mapping, table, [cells.unit for cells in files], cut, not_run)
     if passed:
         rows.left_out.append((len(passed), "that --keep passes over"))
     for role, columns in mapping.used.items():

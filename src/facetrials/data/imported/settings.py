@@ -76,6 +76,10 @@ class ColumnMap(Section):
         return {role: names for role, names in self.columns.items() if names}
 
     @property
+    def files_are_people(self) -> bool:
+        return self.columns.get("participant") == [EACH_FILE]
+
+    @property
     def wanted(self) -> list[str]:
         """The names by which a header is recognised."""
         return [*(name for names in self.columns.values() for name in names), *self.keep, *ROLES]

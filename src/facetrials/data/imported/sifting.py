@@ -11,6 +11,7 @@ from facetrials.data.imported.suggest import marker_of_trials, option
 from facetrials.study.errors import StudyError, some
 from facetrials.study.table_formats import Grid
 
+_EACH = f"If each file is one person, use --column participant={EACH_FILE}"
 _OUTCOMES = ["response", "correct", "rt_ms", "rt_s"]
 
 
@@ -21,6 +22,11 @@ def keep_trials(rows: TrialRows) -> None:
         practice = each(rows.table.pop("practice"), word)
         rows.leave_out(practice.isin(["1", "true", "yes", "practice"]), "of practice")
     _need_an_item(rows)
+    if cut := [row for row in rows.cut if row in rows.table.index]:
+        raise StudyError(
+            f"{rows.place(cut[0])}: the file ends in the middle of this trial. Copy it again, or "
+            "delete that line from a copy."
+        )
     table = rows.table
     silent = (table[table.columns.intersection(_OUTCOMES)] == "").all(axis="columns")
     if "item" in table:
@@ -35,7 +41,7 @@ def keep_trials(rows: TrialRows) -> None:
             f"There are no trials in {some(rows.paths)}."
             + (f" Rows left out: {reasons}." if reasons else "")
         )
-    rows.refuse(rows.table["participant"] == "", "participant", "is empty")
+    rows.refuse(rows.table["participant"] == "", "participant", f"is empty. {_EACH}")
     if not rows.mapping.keep:
         _refuse_several_rows_a_trial(rows)
 
@@ -43,7 +49,7 @@ def keep_trials(rows: TrialRows) -> None:
 def _name_participants(rows: TrialRows) -> None:
     """An id that a file gives only once, as where it was typed into a form, is that of all rows."""
     table = rows.table
-    if rows.mapping.used["participant"] == [EACH_FILE]:
+    if rows.mapping.files_are_people:
         table["participant"] = each(table["file"], lambda file: rows.paths[file].name)
     elif (empty := table["participant"] == "").any():
         named = table[~empty].groupby("file")["participant"]

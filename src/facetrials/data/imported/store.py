@@ -40,7 +40,9 @@ _MEANINGS = {
     "rt_ms": "The response time that the other software recorded. Empty for a miss.",
     "confidence": "The observer's rating of their confidence, on the experiment's own scale.",
 }
-RESERVED = frozenset({*_MEANINGS, "file", "line", "rt_s", "block", "attempt", "dropped_frames"})
+RESERVED = frozenset(
+    {*_MEANINGS, "file", "line", "row", "rt_s", "block", "attempt", "dropped_frames"}
+)
 
 
 class SourceFile(BaseModel):
