@@ -164,7 +164,7 @@ def prepare(
     notes = (study.stimuli / store.CHANGES).read_text("utf-8").splitlines()
     notes += [*download_credit, *listing.describe_unused(COORDINATES)]
     notes += describe_shortfall(manifest, wanted)
-    notes += dict.fromkeys(note for each in experiments for note in _draw_stimuli(each))
+    notes += _draw_stimuli(study, experiments)
     sheet = study.stimuli / store.CONTACT_SHEET
     return Prepared(manifest, store.read_skipped(study), alignment, sheet, notes, changed)
 
@@ -178,16 +178,19 @@ def _locate(source: str | Path) -> tuple[Path, list[str]]:
     return fetch_london(), [CREDIT]
 
 
-def _draw_stimuli(experiment: Experiment) -> list[str]:
+def _draw_stimuli(study: Study, experiments: list[Experiment]) -> list[str]:
     """Draw the masks and the transformed faces. Gives sentences on what the faces cannot serve."""
-    settings, splits = experiment.settings, experiment.manifest["split"]
-    notes = settings.models.shortfall(int((splits == "training").sum()))
-    images = mask_ids(settings.display.masks)
-    try:
-        images += experiment.every_form(experiment.faces)
-        if settings.practice_trials:
-            images += experiment.every_form(experiment.practice_faces)
-    except StudyError as error:
-        notes.append(str(error))
-    ensure_images(experiment.study, images[:MAX_SPARE_IMAGES])  # `design` draws any others
-    return notes
+    notes, images = [], []
+    for experiment in experiments:
+        settings, splits = experiment.settings, experiment.manifest["split"]
+        notes += settings.models.shortfall(int((splits == "training").sum()))
+        shown = mask_ids(settings.display.masks)
+        try:
+            shown += experiment.every_form(experiment.faces)
+            if settings.practice_trials:
+                shown += experiment.every_form(experiment.practice_faces)
+        except StudyError as error:
+            notes.append(str(error))
+        images += shown[:MAX_SPARE_IMAGES]  # `design` draws any others that it needs
+    ensure_images(study, images)
+    return list(dict.fromkeys(notes))

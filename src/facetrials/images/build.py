@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -36,7 +37,7 @@ def write_stimuli(
     draft: Study, table: pd.DataFrame, source: LandmarkSource | None, treatment: Treatment
 ) -> pd.DataFrame:
     """Write each row's PNG. A row gains `why_skipped`, or `sha256`, `landmarks`, `view` and
-    the fields of `Changes`.
+    the fields of `Changes`. The first rows keep their `pixels` too, for the contact sheet.
 
     Only this thread writes, so after Ctrl-C no worker can leave a file behind.
     """
@@ -55,10 +56,11 @@ def write_stimuli(
             if isinstance(outcome, PreparedFace):
                 draft.image_file(image).write_bytes(outcome.png)
                 sha256 = hashlib.sha256(outcome.png).hexdigest()
-                rows.append(("", sha256, outcome.landmarks, outcome.view, *outcome.changes))
+                kept = outcome.pixels if start == 0 else None
+                rows.append(("", sha256, kept, outcome.landmarks, outcome.view, *outcome.changes))
             else:
-                rows.append((str(outcome), "", None, None, *Changes()))
-    columns = ["why_skipped", "sha256", "landmarks", "view", *Changes._fields]
+                rows.append((str(outcome), "", None, None, None, *Changes()))
+    columns = ["why_skipped", "sha256", "pixels", "landmarks", "view", *Changes._fields]
     return table.assign(**pd.DataFrame(rows, table.index, columns))
 
 
@@ -128,10 +130,9 @@ def write_companions(
     write_text(draft.stimuli / store.CHANGES, "\n".join([*describe_changes(table, treatment), ""]))
     origins = "/".join(sorted(set(table["origin"]) - {""}))
     title = f"{len(table)} faces{f' ({origins})' * bool(origins)}, {alignment_of(points)}"
-    views = dict(zip(table["image"], table["view"], strict=True)) if points else {}
     with working("Drawing the contact sheet"):
-        sheet = contact_sheet(draft, table, views, title, treatment)
-        sheet.save(draft.stimuli / store.CONTACT_SHEET, compress_level=1)
+        sheet = contact_sheet(draft, table, title, treatment)
+        sheet.save(draft.stimuli / store.CONTACT_SHEET, compress_type=zlib.Z_RLE)
     if points is DETECTOR:
         found = landmark_table(table["file"], list(table["landmarks"]))
         write_table(draft.stimuli / store.FOUND_LANDMARKS, found)

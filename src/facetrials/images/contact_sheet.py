@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from facetrials.images.align import Landmarks, guide_rows
 from facetrials.images.treatment import Treatment
+from facetrials.study.images import Pixels, read_image, read_size
 from facetrials.study.layout import Study
 from facetrials.study.manifest import SPLITS
 
@@ -49,27 +50,27 @@ def view_of(picture: Image.Image, landmarks: Landmarks) -> View:
 
 
 def contact_sheet(
-    study: Study,
-    manifest: pd.DataFrame,
-    views: Mapping[str, View],
-    title: str,
-    treatment: Treatment,
+    study: Study, table: pd.DataFrame, title: str, treatment: Treatment
 ) -> Image.Image:
-    """Average faces, and then each split's stimuli, beside their landmarks where they have any."""
+    """Average faces, and then each split's stimuli, beside their landmarks where they have any.
+
+    The table is a manifest with each face's `view` and `pixels`, either of which may be None.
+    """
     mode = "RGB" if treatment.colour else "L"
-    with Image.open(study.image_file(manifest["image"].iloc[0])) as first:
-        width = round(_AVERAGE_PX * np.clip(first.width / first.height, 0.5, 2))
+    first = read_size(study, table["image"].iloc[0])
+    width = round(_AVERAGE_PX * np.clip(first[0] / first[1], 0.5, 2))
     sections, sums, counts = {}, dict[str, np.ndarray](), dict[str, int]()
     for split in SPLITS:
-        rows, tiles = manifest[manifest["split"] == split].sort_values("image"), []
+        rows, tiles = table[table["split"] == split].sort_values("image"), []
         for row in rows.head(MAX_PER_SPLIT).itertuples():
-            face = _fitted(study.image_file(row.image), mode, (width, _AVERAGE_PX))
+            pixels = read_image(study, row.image) if row.pixels is None else row.pixels
+            face = _fitted(pixels, mode, (width, _AVERAGE_PX))
             for name in ("all below", *([row.condition] if split == "test" else [])):
                 if name in sums or len(sums) < _MAX_AVERAGES:
                     sums[name] = np.add(sums.get(name, 0), np.asarray(face), dtype=np.int32)
                     counts[name] = counts.get(name, 0) + 1
             caption = (row.identity, row.condition, *([row.origin] if row.origin else []))
-            tiles.append(_Tile(_pair(face, views.get(row.image)), caption))
+            tiles.append(_Tile(_pair(face, row.view), caption))
         if tiles:
             shown = f"the first {len(tiles)} of " if len(tiles) < len(rows) else ""
             people = rows["identity"].nunique()
@@ -83,9 +84,8 @@ def contact_sheet(
     return _lay_out({title: averages} | sections, mode)
 
 
-def _fitted(path: Path, mode: str, size: tuple[int, int]) -> Image.Image:
-    with Image.open(path, formats=["PNG"]) as face:
-        shown = face.convert(mode)
+def _fitted(pixels: Pixels, mode: str, size: tuple[int, int]) -> Image.Image:
+    shown = Image.fromarray(pixels).convert(mode)
     return shown if shown.size == size else ImageOps.pad(shown, size, color="white")
 
 

@@ -1,10 +1,9 @@
 """One photograph to one prepared face."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from facetrials.images import align
@@ -18,6 +17,7 @@ from facetrials.images.landmarks import DETECTOR, LandmarkSource
 from facetrials.images.photograph import in_srgb, read_photograph, read_reduced
 from facetrials.images.treatment import MAX_SIDE_PX, Treatment
 from facetrials.study.errors import StudyError
+from facetrials.study.images import Pixels
 
 _MAX_SHARE_OUTSIDE = 0.1  # of the frame. It is filled from the edge, in streaks that mark a face
 _REDUCED_SIDE_PX = 640
@@ -30,6 +30,7 @@ _TURNED = "the head is turned too far for the stretch; --rigid keeps such a face
 
 @dataclass(frozen=True)
 class PreparedFace:
+    pixels: Pixels
     png: bytes
     changes: Changes
     landmarks: Landmarks | None = None
@@ -47,13 +48,13 @@ def convert(file: str, source: LandmarkSource | None, treatment: Treatment) -> P
                 f"{file} is {picture.width} × {picture.height} pixels, and the limit for a "
                 f"stimulus is {MAX_SIDE_PX} a side. Leave out --as-is, or save it smaller."
             )
-        return PreparedFace(png_bytes(np.asarray(picture)), Changes())
+        return PreparedFace(np.asarray(picture), png_bytes(np.asarray(picture)), Changes())
     pixels = np.asarray(
         _in_mode(picture, treatment).resize(treatment.size, Image.Resampling.BICUBIC)
     )
     across, down = treatment.size[0] / picture.width, treatment.size[1] / picture.height
     changes = Changes(0, across / down, min(across, down), picture.mode != "L")
-    return PreparedFace(*_finish(pixels, changes, treatment))
+    return _finish(pixels, changes, treatment)
 
 
 def _by_landmarks(file: str, source: LandmarkSource, treatment: Treatment) -> PreparedFace | str:
@@ -75,19 +76,17 @@ def _by_landmarks(file: str, source: LandmarkSource, treatment: Treatment) -> Pr
     enlargement = 1 / (scale * align.step_px(places))
     changes = Changes(align.tilt_deg(landmarks), 1, enlargement, picture.mode != "L")
     picture = _in_mode(picture, treatment)
-    png, changes = _finish(align.resample(picture, places), changes, treatment)
-    return PreparedFace(png, changes, landmarks, view_of(picture, within))
+    face = _finish(align.resample(picture, places), changes, treatment)
+    return replace(face, landmarks=landmarks, view=view_of(picture, within))
 
 
 def _in_mode(picture: Image.Image, treatment: Treatment) -> Image.Image:
     return in_srgb(picture) if treatment.colour else picture.convert("L")
 
 
-def _finish(
-    pixels: NDArray[np.uint8], changes: Changes, treatment: Treatment
-) -> tuple[bytes, Changes]:
-    png = png_bytes(_CONTRASTS[treatment.contrast](pixels))
-    return png, changes._replace(contrast=michelson_contrast(pixels))
+def _finish(placed: Pixels, changes: Changes, treatment: Treatment) -> PreparedFace:
+    pixels, contrast = _CONTRASTS[treatment.contrast](placed), michelson_contrast(placed)
+    return PreparedFace(pixels, png_bytes(pixels), changes._replace(contrast=contrast))
 
 
 def _landmarks(

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from facetrials.study.images import Pixels, luminance
 
@@ -42,7 +43,7 @@ def michelson_contrast(pixels: Pixels) -> float:
 
 
 def _histogram(pixels: Pixels) -> NDArray[np.intp]:
-    return np.bincount(luminance(pixels).ravel(), minlength=256)
+    return np.array(Image.fromarray(luminance(pixels)).histogram())
 
 
 def _with_greys(pixels: Pixels, greys: NDArray[np.floating]) -> Pixels:
