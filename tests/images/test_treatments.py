@@ -148,5 +148,5 @@ def test_colours_follow_the_photographs_profile(lab, tmp_path, stimulus):
     swapped = profile.replace(b"rXYZ", b"____").replace(b"bXYZ", b"rXYZ").replace(b"____", b"bXYZ")
     (tmp_path / "in" / "a").mkdir(parents=True)
     Image.new("RGB", (40, 55), (200, 90, 30)).save(tmp_path / "in/a/b.png", icc_profile=swapped)
-    facetrials.prepare(lab, tmp_path / "in", aligned=True, colour=True, contrast="keep")
+    facetrials.prepare(lab, tmp_path / "in", aligned=True, colour=True)
     assert stimulus(lab, "a_b")[9, 9] == pytest.approx([30, 90, 200], abs=2)

@@ -39,7 +39,10 @@ def prepare(
     ] = False,
     contrast: Annotated[
         str | None,
-        typer.Option(help="'equalise' (the default), 'match' for one mean and SD, or 'keep'."),
+        typer.Option(
+            help="'equalise', 'match' for one mean and SD, or 'keep'. "
+            "Default: 'equalise', or 'keep' with --colour."
+        ),
     ] = None,
     test_people: Annotated[
         str | None,

@@ -105,7 +105,8 @@ def prepare(
     rigid
         Keep each face's shape. By default all are stretched to one shape, as in the paper.
     contrast
-        "equalise" (the default), "match" for one mean and SD of luminance, or "keep".
+        "equalise", "match" for one mean and SD of luminance, or "keep". By default grey faces are
+        equalised, and colour faces are kept.
     test_people
         How many people the main trials show, or "all". The default is 17, or fewer in a small set.
     correct_all

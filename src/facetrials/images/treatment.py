@@ -47,7 +47,8 @@ def choose_treatment(
         return Treatment("unchanged", "unchanged", colour=True)
     if aligned:
         _refuse_with("--aligned", "takes the faces as they are placed", placing)
-    mode = (contrast or "equalise").lower().replace("equalize", "equalise")
+    usual = "keep" if colour else "equalise"  # an equalised skin has no natural colour
+    mode = (contrast or usual).lower().replace("equalize", "equalise")
     if mode not in _CONTRASTS:
         raise StudyError(f"--contrast is {contrast!r}, but must be one of {some(_CONTRASTS)}.")
     alignment = "resized" if aligned else "rigid" if rigid else "stretched"
