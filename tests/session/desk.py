@@ -24,7 +24,7 @@ needs_xvfb = pytest.mark.skipif(not shutil.which("Xvfb"), reason="Xvfb is not in
 
 PYTHON = os.environ.get("FACETRIALS_PYTHON", sys.executable)
 STAND_IN = Path(__file__).with_name("stand_in.py")
-PATIENCE_S = 120
+PATIENCE_S = int(os.environ.get("FACETRIALS_PATIENCE_S", 120))
 # On a busy machine the stand-in monitor stutters, and facetrials is right to refuse it.
 _STUTTER, _RESTARTS = re.compile("is unsteady|no vertical sync|refresh rate is"), 10
 
