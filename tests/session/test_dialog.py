@@ -1,6 +1,8 @@
 """The assistant's dialog, and the consent and questions that follow it."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -96,6 +98,8 @@ def test_the_dialog_is_cancelled_or_explains_why_it_cannot_open(desk, small):
 
 FILL_IN = """
 import json
+import os
+import shutil
 from PyQt6.QtWidgets import QApplication
 from facetrials.session.dialog import Grouping, Request
 from facetrials.session.start_form import StartForm
@@ -132,3 +136,31 @@ def test_start_waits_for_a_rig_a_group_and_a_free_id(small):
     assert "done has finished" in used
     assert retest == plain | {"participant": "done", "retest": True, "levels": {}}
     assert rehearsal == new | {"participant": "done", "rehearse": True}
+
+
+@needs_xvfb
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("uim-xim"), reason="uim-xim is not installed")
+def test_korean_is_composed_by_the_desktops_input_method(desk, small, tmp_path):
+    add_settings(small, '[[session.questions]]\nname = "word"\nprompt = "?"\n')
+    variables = {"XMODIFIERS": "@im=uim", "HOME": str(tmp_path)}
+    variables |= {"LC_ALL": "ko_KR.UTF-8", "LOCPATH": str(tmp_path)}
+    subprocess.run(
+        ["localedef", "-i", "ko_KR", "-f", "UTF-8", tmp_path / "ko_KR.UTF-8"], check=True
+    )
+    own = os.environ | variables | {"DISPLAY": desk.name}
+    with subprocess.Popen(["uim-xim", "--engine=byeoru"], env=own) as method:
+        try:
+            desk.start(small, "run", MTS, *P1, "--rehearse", hz=None, env=variables, in_step=True)
+            desk.until("page")
+            desk.settle()
+            desk.key("Shift_L", "down")  # with the space bar, it switches to Korean
+            desk.answer_page("space")
+            desk.key("Shift_L", "up")
+            desk.answer_page(*"gksrmf\n")
+            intake = small / "participants/rehearsal" / MTS / "P1/intake.json"
+            desk.wait_for(intake.exists)
+        finally:
+            desk.end_process()
+            method.kill()
+    assert json.loads(intake.read_bytes())[0]["answer"] == "한글"

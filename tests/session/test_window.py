@@ -28,6 +28,10 @@ from session.windowed_lab import (
 )
 from studies import set_settings
 
+from facetrials.designs.experiment import Experiment
+from facetrials.session.proofs import Proofs
+from facetrials.study.settings.rig import read_rig
+
 pytestmark = needs_xvfb
 
 
@@ -271,3 +275,23 @@ def test_a_pilot_in_the_window_ends_in_an_estimate(desk, small):
     assert status == 0, output
     assert "P1 (rehearsal), 10 answered trials" in output
     assert (small / "participants/pilot" / MTS / "P1/psychometric.png").is_file()
+
+
+@pytest.mark.slow
+def test_a_second_x_screen_shows_pages_as_check_draws_them(small):
+    add_to_rig(small, "screen = 1")
+    set_settings(small, MTS, key_line='"{key} עבור {answer}."')
+    experiment = Experiment.open(small, MTS)
+    rig = read_rig(experiment.study, "paper")
+    proofs = Proofs(experiment.study, MTS, experiment.task, experiment.plan(rig, 0, 0, {}), rig)
+    desk = Desk(screen=1)
+    try:
+        desk.start(small, "run", MTS, *P1, in_step=True)
+        desk.until("page")
+        assert np.array_equal(desk.colours(), dict(proofs.pages())["key_test"])
+        desk.answer_page("j")
+        press_each_key(desk, "f")
+        begin(desk, pages=2)
+        desk.until("faces")
+    finally:
+        desk.close()

@@ -81,10 +81,12 @@ def in_window(request: Request) -> Outcome | None:
         record: SessionRecord, schedule: Schedule, images: Mapping[str, Pixels]
     ) -> Iterator[FrameDisplay]:
         rig = schedule.rig
+        papers = (
+            f"; {rig.paper_distance_cm:.0f} cm gives the paper's angle" * schedule.task.is_papers
+        )
         notice(
             f"{record.participant}: seat them {rig.distance_cm:g} cm from the screen. Faces are "
-            f"then {record.face_width_deg:.1f}° wide; {rig.paper_distance_cm:.0f} cm gives the "
-            "paper's angle."
+            f"then {record.face_width_deg:.1f}° wide{papers}."
         )
         with (
             open_markers(rig, record.markers) as mark,

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from facetrials.designs.experiment import Experiment
+from facetrials.images.derived import ensure_images, is_derived
 from facetrials.session import store
 from facetrials.session.assignment import assign_observer
 from facetrials.session.dialog import Request
@@ -165,7 +166,9 @@ def _same_rig(request: Request, session: Session) -> Rig:
 
 def _same_images(request: Request, session: Session) -> dict[str, Pixels]:
     hashes = session.record.pixel_hashes
-    images = {image: read_image(request.study, image) for image in hashes}
+    study = request.study  # it may be a clone, or another rig's, in which these were never drawn
+    ensure_images(study, [i for i in hashes if is_derived(i) and not study.image_file(i).exists()])
+    images = {image: read_image(study, image) for image in hashes}
     if changed := [image for image in images if pixel_hash(images[image]) != hashes[image]]:
         raise StudyError(
             f"{some(changed)} in {request.study.stimuli} changed after {session.folder} was begun. "
