@@ -21,7 +21,7 @@ class Watched(SimulatedDisplay):
 
     def __init__(self, rig, respond, interrupt_at=None, interruption=STOP):
         super().__init__(rig, respond)
-        self.log, self.flips, self.answers = [], 0, {}
+        self.log, self.flips, self.answers = [], 0, 0
         self._interrupt_at, self._interruption = interrupt_at, interruption
 
     def hold(self, phase):
@@ -29,6 +29,9 @@ class Watched(SimulatedDisplay):
         for now in super().hold(phase):
             self.flips += 1
             yield now
+
+    def mark(self, event):
+        self.answers += event.startswith("response ")
 
     def presses(self):
         presses = super().presses()
