@@ -14,6 +14,7 @@ from facetrials import StudyError
 from facetrials.commands.design import ready
 from facetrials.commands.distances import current_distances
 from facetrials.session.staircase import frames_for, weibull
+from facetrials.simulation.effects import plant
 from facetrials.simulation.observer import Observer, fit_observer
 
 
@@ -40,25 +41,50 @@ def test_any_model_is_brought_to_the_accuracy(separation, threshold, scale):
     assert observer.slope > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("experiment", "model"),
     [(MTS, "gabor-cosine"), (MTS, "pixel-pca-euclidean"), (SD, "gabor-cosine")],
 )
 def test_observers_are_analysed_back_to_their_model(study, experiment, model):
+    """By statsmodels: the likelihood of each model's evidence, beside the right answer."""
     trials = read(facetrials.simulate(study, experiment, 30, model, seed=3)).query("practice == 0")
     assert set(trials["source"]) == {"simulated"}
     assert 0.75 < trials["correct"].mean() < 0.80
     assert 0 < trials["correct"].isna().mean() < 0.01
-    opened = ready(study, experiment)
-    answered = trials.dropna(subset="correct")
-    target = answered["correct"] if experiment == MTS else answered["response"] == "different"
-    observed = target.groupby(answered["item"]).mean()[opened.items["item"]].to_numpy(float)
-    table, fits = current_distances(opened), {}
-    for name in table.matrices:
-        design = sm.add_constant(opened.evidence(table, name))
-        fitted = sm.GLM(observed, design, sm.families.Binomial()).fit().fittedvalues
-        fits[name] = np.corrcoef(fitted, observed)[0, 1] ** 2
-    assert max(fits, key=fits.get) == model
+    table, trials = current_distances(ready(study, experiment)), trials.dropna(subset="correct")
+
+    def likelihood(name):
+        def to(column):
+            return table.between(name, trials["sample"], trials[column])
+
+        if experiment == MTS:
+            target, predictors = trials["correct"], to("foil") - to("match")
+        else:
+            target = trials["response"] == "different"
+            predictors = np.column_stack([to("test"), trials["answer"] == "different"])
+        design = sm.add_constant(predictors)
+        return sm.GLM(target.to_numpy(float), design, sm.families.Binomial()).fit().llf
+
+    assert max(table.values, key=likelihood) == model
+
+
+def test_a_planted_effect_moves_its_own_cell_by_its_size():
+    levels = pd.DataFrame({"a": list("xxyy" * 5), "b": list("uv" * 10)})
+    p = np.random.default_rng(0).uniform(0.6, 0.9, 20)
+    planted = plant(p, levels, {"a=y": -0.1, "a=y, b=v": 0.15}, chance=0.25)
+    change = levels.assign(change=planted - p).groupby(["a", "b"])["change"].mean()
+    assert change["x"].tolist() == [0, 0]
+    assert change["y"].mean() == pytest.approx(-0.1 + 0.15 / 2)
+    for effects, complaint in [
+        ({"c=x": 0.1}, "factors are a, b"),
+        ({"a=z": 0.1}, "levels are x, y"),
+        ({"a=x,a=y": 0.1}, "no item has"),
+        ({"a=x": -10}, "not possible"),
+        ({"a=x": np.nan}, "not possible"),
+    ]:
+        with pytest.raises(StudyError, match=complaint):
+            plant(p, levels, effects, chance=0.25)
 
 
 def test_a_seed_gives_the_same_observers_and_a_second_call_adds_others(study):

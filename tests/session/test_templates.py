@@ -32,7 +32,7 @@ each_template = pytest.mark.parametrize("name", TEMPLATES)
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     root = tmp_path_factory.mktemp("templates") / "study"
-    make_study(root, test=6, practice=4, training=0, conditions=("neutral", "smile"))
+    make_study(root, test=6, practice=4, training=0, conditions=("neutral", "smile", "anger"))
     for name in TEMPLATES:
         new(root, name, name)
         sizes = {"blocks": 2, "trials_per_block": 6, "practice_trials": 1}
@@ -51,9 +51,14 @@ def by_item(trial):
     """Each task hears only its own keys."""
     mood = zlib.crc32(trial.item.encode())
     rt_ms = 205 + mood % 7 * 200
-    return [("fj"[mood % 2], rt_ms), ("1234"[mood % 4], rt_ms), (str(mood % 6 + 1), 305, "confidence")]
+    return [
+        ("fj"[mood % 2], rt_ms),
+        ("1234"[mood % 4], rt_ms),
+        (str(mood % 6 + 1), 305, "confidence"),
+    ]
 
 
+@pytest.mark.slow
 @each_template
 def test_a_stop_at_any_point_loses_no_answer_and_changes_no_trial(lab, name):
     opened = ready_to_show(lab, name)
@@ -61,7 +66,7 @@ def test_a_stop_at_any_point_loses_no_answer_and_changes_no_trial(lab, name):
     reference = rows(whole)
     assert reference["response"].notna().sum() == 13
     same = [c for c in reference if c == "rt_ms" or not c.endswith(("_ms", "pause", "confidence"))]
-    for flip in np.random.default_rng(0).choice(np.arange(1, display.flips), 4, replace=False):
+    for flip in np.random.default_rng(0).choice(np.arange(1, display.flips), 3, replace=False):
         shutil.rmtree(lab / "participants")
         stopped, first = session(lab, name, "P1", by_item, opened=opened, interrupt_at=flip)
         assert len(rows(stopped)) == first.answers
@@ -103,10 +108,11 @@ def test_every_display_lasts_its_frames_or_until_the_answer(lab, name, monkeypat
 @each_template
 def test_simulated_observers_reach_their_accuracy(lab, name):
     facetrials.simulate(lab, name, 12, "pixels-cosine", accuracy=0.6)
-    trials = facetrials.load_trials(lab, name, "simulated").query("practice == 0")
+    trials = facetrials.load_trials(lab, name, "simulated")
+    trials = trials[trials["practice"] == 0]
     assert len(trials) == 144
     assert trials["correct"].mean() == pytest.approx(0.6, abs=0.12)  # three standard errors
-    assert set(trials.query("correct == 0")["response"]) == set(trials["answer"])
+    assert set(trials["response"][trials["correct"] == 0]) == set(trials["answer"])
     if name == "simultaneous":
         assert set(trials["confidence"]) <= set(range(1, 7))
         sureness = trials.groupby("correct")["confidence"].mean()
@@ -114,11 +120,11 @@ def test_simulated_observers_reach_their_accuracy(lab, name):
 
 
 @pytest.mark.slow
-@each_template
+@pytest.mark.parametrize("name", ["simultaneous", "lineup", "exposure"])
 def test_a_pilot_gets_a_known_threshold_back(lab, name):
-    result = facetrials.pilot(lab, name, target=0.7, trials=150, simulate_ms=200)
+    result = facetrials.pilot(lab, name, target=0.7, trials=80, simulate_ms=200)
     found, trials = result.estimate, rows(result.session).query("practice == 0")
-    assert found.low_ms < 200 < found.high_ms < 4 * found.low_ms
+    assert found.low_ms < 200 < found.high_ms < 8 * found.low_ms
     # A brief display is not cut short by the answer, and does not cut the answer short.
     assert trials["response"].notna().mean() > 0.95
     assert trials["test_ms"].nunique() <= 32

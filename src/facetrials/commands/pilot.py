@@ -156,7 +156,7 @@ def _simulated(request: Request, experiment: Experiment, threshold_ms: float, se
 
     def p_correct(trial: Trial) -> float:
         shown_ms = next(phase.duration_ms for phase in trial.phases if phase.name == varied)
-        return float(weibull(shown_ms, scale_ms, *shape))
+        return float(weibull(shown_ms or LONGEST_MS, scale_ms, *shape))
 
     def open_display(
         record: SessionRecord, schedule: Schedule, _: object
