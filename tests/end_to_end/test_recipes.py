@@ -3,7 +3,6 @@
 import re
 import shlex
 import shutil
-import sys
 import tomllib
 from contextlib import chdir
 from pathlib import Path
@@ -27,6 +26,7 @@ QUICK = {
     "models": {"names": ["pixels-cosine", "gabor-euclidean"]},
     "analysis": {"permutations": 100, "bootstraps": 100, "sampled_splits": 100, "windows": False},
 }
+TABLES = ("effects", "cell_means")
 # Each recipe's experiment -> the term that is planted, and the cells' changes in accuracy.
 PLANTED = {
     "inverted": (["orientation", "exposure"], {("inverted", "brief"): -0.2}),
@@ -109,14 +109,17 @@ def test_a_planted_effect_is_found_at_its_size(recipe, tmp_path):
 
     results = root / "analysis/results"
     effects, means = (
-        pd.read_csv(results / recipe.name / f"{table}.csv").query("measure == 'accuracy'")
-        for table in ("effects", "cell_means")
+        table[(table["measure"] == "accuracy") & (table["effect"] == " × ".join(factors))]
+        for table in (pd.read_csv(results / recipe.name / f"{n}.csv") for n in TABLES)
     )
-    print(effects.T, means, expected, file=sys.stderr)
+    assert effects[["p", "p_faces"]].to_numpy().max() < 0.01
+    both = means.merge(expected, on=factors)
+    assert len(both) == len(expected) > 1
+    assert both["mean"].tolist() == pytest.approx(both["correct"].tolist(), abs=0.04)
     page = (results / "report.html").read_text("utf-8")
     assert "SIMULATED" in page.upper()
     assert all(factor in page for factor in factors)
-    assert ("ROC" in page) == (recipe.name == "masked")
+    assert bool(re.search(r" ROC\b", page)) == (recipe.name == "masked")
 
 
 @pytest.fixture(scope="module")
