@@ -1,4 +1,6 @@
-"""The two loops that bench_session.py compares: python windowed.py [ours | builder], in a study.
+"""The two loops that bench_session.py compares, in a study.
+
+    python windowed.py [ours | builder] EXPERIMENT RIG [--rehearse]
 
 Each writes its work per frame and its response times to `<loop>.json`.
 """
@@ -16,18 +18,20 @@ from psychopy import core, visual
 
 import facetrials
 from facetrials.commands.design import ready_to_show
+from facetrials.study.images import read_size
+from facetrials.study.settings.rig import read_rig
 
-MTS = "match-to-sample"
-flips = []  # when each was called, and when it returned
+LOOP, EXPERIMENT, RIG, *REHEARSE = sys.argv[1:]
+flips = []  # the thread's processor time when each was called, and when it returned
 
 
 def time_flips():
     flip = visual.Window.flip
 
     def timed(window):
-        called = time.perf_counter()
+        called = time.thread_time()
         result = flip(window)
-        flips.append((called, time.perf_counter()))
+        flips.append((called, time.thread_time()))
         return result
 
     visual.Window.flip = timed
@@ -48,37 +52,44 @@ def ours():
         timed.extend(range(first + 1, len(flips)))
 
     Loop._show = noting
-    session = facetrials.run(".", MTS, "P1", "paper")
+    session = facetrials.run(".", EXPERIMENT, "P1", RIG, rehearse=bool(REHEARSE))
     return {"work_s": work_before(timed), "rt_ms": list(pd.read_csv(session.trials_file)["rt_ms"])}
 
 
 def builder():
-    """A routine as Builder compiles it, but in its favour: it logs and saves nothing, and setting
-    each trial's images is not counted. It draws by hand, since autoDraw would draw inside the flip.
+    """A routine as Builder compiles it, but in its favour: it logs and saves nothing, draws no
+    captions, and setting each trial's images is not counted. It draws by hand, since autoDraw would
+    draw inside the flip.
     """
     from psychopy.hardware.keyboard import Keyboard
 
-    experiment = ready_to_show(".", MTS)
-    window = visual.Window((640, 480), fullscr=True, units="pix", checkTiming=False)
+    experiment = ready_to_show(".", EXPERIMENT)
+    study, rig = experiment.study, read_rig(experiment.study, RIG)
+    plan = experiment.plan(rig, seed=0, observer_number=0)
+    size = (rig.width_px, rig.height_px)
+    window = visual.Window(size, fullscr=True, units="pix", checkTiming=False)
     window.monitorFramePeriod = 1 / 60
     backend = "event" if os.getuid() else "ptb"  # ptb is Builder's default, and needs privileges
     answers, escape = Keyboard(backend=backend), Keyboard(backend=backend)
-    mask = "stimuli/masks/" + min(path.name for path in Path("stimuli/masks").glob("*.png"))
-    sample, match, foil = (visual.ImageStim(window, pos=(x, 0)) for x in (0, -98, 98))
     cross = visual.ShapeStim(window, vertices="cross", size=16, fillColor="black")
-    shown = [[cross], [sample], [visual.ImageStim(window, mask)], [match, foil]]
-    parts, end, starts = [], 0, {}
-    for (name, ms), stimuli in zip(experiment.settings.timing, [*shown, shown[2]], strict=True):
-        starts[name], end = end, end + round(ms * 0.06)  # in frames
-        parts += [SimpleNamespace(stimulus=s, start=starts[name], end=end) for s in stimuli if ms]
-    parts.append(SimpleNamespace(stimulus=None, start=starts["test_ms"], end=end))
+    parts, images, end = [], [], 0
+    for phase in plan.trials[0].shown:
+        start, end = end, end + rig.frames(phase.duration_ms)
+        stimuli = [visual.ImageStim(window) for _ in phase.pictures]
+        images += stimuli
+        parts += [SimpleNamespace(stimulus=s, start=start, end=end) for s in stimuli or [cross]]
+        if phase.asks:
+            opening = start
+    parts.append(SimpleNamespace(stimulus=None, start=opening, end=end))
 
     timer, timed, rts = core.Clock(), [], []
     window.flip()
-    for item in experiment.items.to_dict("records"):
-        for stimulus, column in ((sample, "sample"), (match, "match"), (foil, "foil")):
-            stimulus.setImage(f"stimuli/images/{item[column]}.png")
-            stimulus.size = (156, 215)
+    for trial in plan.trials:
+        pictures = [picture for phase in trial.shown for picture in phase.pictures]
+        for stimulus, picture in zip(images, pictures, strict=True):
+            stimulus.setImage(study.image_file(picture.image))
+            stimulus.size = read_size(study, picture.image)
+            stimulus.pos = (picture.x_px, picture.y_px)
         for part in parts:
             part.status = "waiting"
         first, keys = len(flips), []
@@ -99,7 +110,7 @@ def builder():
                     elif part.stimulus:
                         part.stimulus.draw()
                     else:
-                        keys += answers.getKeys(["f", "j"], waitRelease=True)
+                        keys += answers.getKeys(plan.answer_keys, waitRelease=True)
             if escape.getKeys(["escape"]) or all(part.status == "finished" for part in parts):
                 break
             window.flip()
@@ -113,5 +124,5 @@ def builder():
 
 if __name__ == "__main__":
     time_flips()
-    result = {"ours": ours, "builder": builder}[sys.argv[1]]()
-    Path(f"{sys.argv[1]}.json").write_text(json.dumps(result))
+    result = {"ours": ours, "builder": builder}[LOOP]()
+    Path(f"{LOOP}.json").write_text(json.dumps(result))

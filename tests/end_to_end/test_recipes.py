@@ -15,7 +15,6 @@ from PIL import Image
 from session.desk import PYTHON, Desk, needs_xvfb
 from session.simulated_lab import configure
 
-import facetrials
 from facetrials.cli import app
 from facetrials.designs.plan import Plan
 
@@ -27,13 +26,13 @@ QUICK = {
     "analysis": {"permutations": 100, "bootstraps": 100, "sampled_splits": 100, "windows": False},
 }
 TABLES = ("effects", "cell_means")
-# Each recipe's experiment -> the term that is planted, and the cells' changes in accuracy.
+# Each recipe's experiment -> the factors of its effect, its cells, and how they differ from others.
 PLANTED = {
-    "inverted": (["orientation", "exposure"], {("inverted", "brief"): -0.2}),
-    "bands": (["band"], {("high",): -0.2}),
-    "masked": (["covering"], {("masked",): -0.15}),
-    "parade": (["delay"], {("long",): -0.2}),
-    "race": (["observers", "face_group"], {("asian", "white"): -0.15, ("white", "asian"): -0.15}),
+    "inverted": (["orientation", "exposure"], [("inverted", "brief")], -0.2),
+    "bands": (["band"], [("high",)], -0.2),
+    "masked": (["covering"], [("masked",)], -0.15),
+    "parade": (["delay"], [("long",)], -0.2),
+    "race": (["observer_race", "face_group"], [("asian", "white"), ("white", "asian")], -0.15),
 }
 
 
@@ -88,24 +87,11 @@ def test_every_recipe_on_the_page_is_tested():
     assert re.findall(r"^facetrials new (\S+)", PAGE, re.MULTILINE) == list(PLANTED)
 
 
-def accuracy_by(root, recipe, factors):
-    trials = facetrials.load_trials(root, recipe.name, "simulated")
-    groups = pd.read_csv(root / "stimuli/manifest.csv", index_col="image")["group"]
-    trials["face_group"] = trials["sample"].map(groups)
-    return trials[trials["practice"] == 0].groupby(factors, as_index=False)["correct"].mean()
-
-
 def test_a_planted_effect_is_found_at_its_size(recipe, tmp_path):
-    (factors, changes), root = PLANTED[recipe.name], shutil.copytree(recipe.root, tmp_path / "s")
-    check, simulate, analyze = recipe.later
-    type_in(root, check)
-    # The model and the items make cells differ too, so the same observers also run without it.
-    type_in(root, re.sub(r" --effect \S+", "", simulate))
-    expected = accuracy_by(root, recipe, factors)
-    expected["correct"] += [changes.get(tuple(cell), 0) for cell in expected[factors].to_numpy()]
-    shutil.rmtree(root / "participants/simulated")
-    type_in(root, simulate)
-    type_in(root, analyze)
+    factors, cells, change = PLANTED[recipe.name]
+    root = shutil.copytree(recipe.root, tmp_path / "s")
+    for line in recipe.later:
+        type_in(root, line)
 
     results = root / "analysis/results"
     effects, means = (
@@ -113,9 +99,9 @@ def test_a_planted_effect_is_found_at_its_size(recipe, tmp_path):
         for table in (pd.read_csv(results / recipe.name / f"{n}.csv") for n in TABLES)
     )
     assert effects[["p", "p_faces"]].to_numpy().max() < 0.01
-    both = means.merge(expected, on=factors)
-    assert len(both) == len(expected) > 1
-    assert both["mean"].tolist() == pytest.approx(both["correct"].tolist(), abs=0.04)
+    named = np.array([cell in cells for cell in map(tuple, means[factors].to_numpy())])
+    differences = means["mean"][named] - means["mean"][~named].mean()
+    assert differences.tolist() == pytest.approx([change] * len(cells), abs=0.05)
     page = (results / "report.html").read_text("utf-8")
     assert "SIMULATED" in page.upper()
     assert all(factor in page for factor in factors)
@@ -150,7 +136,7 @@ def test_it_runs_in_a_window_with_its_pixels_and_durations(recipe, desk, tmp_pat
     if name != "masked":
         configure(root, name, timing={"sample_ms": 200, "sample_mask_ms": 100})
     words = ["run", name, "--participant", "P1", "--rig", "paper", "--rehearse"]
-    words += ["--level", "observers=white"] * (name == "race")
+    words += ["--level", "observer_race=white"] * (name == "race")
     program = (PYTHON, "-P", Path(__file__).with_name("logged_window.py"))
     desk.start(root, *words, hz=None, in_step=True, program=program)
     desk.until("page")

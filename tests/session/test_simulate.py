@@ -12,7 +12,7 @@ from studies import command
 import facetrials
 from facetrials import StudyError
 from facetrials.commands.design import ready
-from facetrials.commands.distances import current_distances
+from facetrials.data.distances import experiment_distances
 from facetrials.session.staircase import frames_for, weibull
 from facetrials.simulation.effects import plant
 from facetrials.simulation.observer import Observer, fit_observer
@@ -52,7 +52,7 @@ def test_observers_are_analysed_back_to_their_model(study, experiment, model):
     assert set(trials["source"]) == {"simulated"}
     assert 0.75 < trials["correct"].mean() < 0.80
     assert 0 < trials["correct"].isna().mean() < 0.01
-    table, trials = current_distances(ready(study, experiment)), trials.dropna(subset="correct")
+    table, trials = experiment_distances(ready(study, experiment)), trials.dropna(subset="correct")
 
     def likelihood(name):
         def to(column):
@@ -69,13 +69,15 @@ def test_observers_are_analysed_back_to_their_model(study, experiment, model):
     assert max(table.values, key=likelihood) == model
 
 
-def test_a_planted_effect_moves_its_own_cell_by_its_size():
+def test_a_planted_effect_is_the_difference_from_the_other_items():
     levels = pd.DataFrame({"a": list("xxyy" * 5), "b": list("uv" * 10)})
     p = np.random.default_rng(0).uniform(0.6, 0.9, 20)
     planted = plant(p, levels, {"a=y": -0.1, "a=y, b=v": 0.15}, chance=0.25)
-    change = levels.assign(change=planted - p).groupby(["a", "b"])["change"].mean()
-    assert change["x"].tolist() == [0, 0]
-    assert change["y"].mean() == pytest.approx(-0.1 + 0.15 / 2)
+    means = levels.assign(p=planted).groupby(["a", "b"])["p"].mean()
+    unnamed = levels["a"] == "x"
+    assert (planted == p)[unnamed].all()
+    assert (means["y"] - p[unnamed].mean()).tolist() == pytest.approx([-0.1, 0.05])
+    assert plant(p, levels, {"a=x": 0, "a=y": 0}, 0.25)[unnamed].mean() == pytest.approx(p.mean())
     for effects, complaint in [
         ({"c=x": 0.1}, "factors are a, b"),
         ({"a=z": 0.1}, "levels are x, y"),

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from facetrials.commands.design import ready_to_show
-from facetrials.commands.distances import current_distances
+from facetrials.data.distances import experiment_distances
 from facetrials.designs.experiment import Experiment
 from facetrials.designs.trial import Trial
 from facetrials.judgement import Judgement
@@ -47,9 +47,10 @@ def simulate(
     clock. A second call adds other observers, even with the same seed. They get the levels of
     between-observer factors in rotation.
 
-    `effects` plants changes in proportion correct. `{"orientation=inverted": -0.1}` is a main
-    effect, and `{"orientation=inverted,exposure=brief": -0.1}` makes an interaction.
-    `face_group` stands for the group of the sample's person.
+    `effects` plants differences in proportion correct. With `{"orientation=inverted": -0.1}`,
+    inverted faces get 0.1 less than the others, whatever the model makes of them. A key such as
+    `"orientation=inverted,exposure=brief"` makes an interaction, and `face_group` stands for the
+    group of the sample's person.
     """
     if not 1 <= observers <= MAX_OBSERVERS:
         raise StudyError(f"--observers is {observers}, but it should be 1 to {MAX_OBSERVERS}.")
@@ -84,7 +85,7 @@ def _following(
 ) -> tuple[Observer, Callable[[Trial], float]]:
     """The observer, and their chance of being right on a trial."""
     items = experiment.shown_items
-    judgement, table = Judgement.of(items), current_distances(experiment, [model])
+    judgement, table = Judgement.of(items), experiment_distances(experiment, [model])
     evidence = judgement.evidence(lambda test: table.between(model, items["sample"], items[test]))
     truth = judgement.target_is_correct(items)
     observer = fit_observer(evidence, truth, judgement.threshold, accuracy, judgement.chance)

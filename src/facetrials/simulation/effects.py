@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from facetrials.simulation.observer import with_effect
 from facetrials.study.errors import StudyError, some
@@ -13,23 +14,42 @@ from facetrials.study.metrics import Floats
 def plant(
     p_correct: Floats, levels: pd.DataFrame, effects: Mapping[str, float], chance: float
 ) -> Floats:
-    """Change the mean proportion correct of the rows that each `FACTOR=LEVEL,…` picks out."""
-    p_correct = p_correct.copy()
-    for cell, change in effects.items():
-        rows = np.logical_and.reduce([_rows(levels, part) for part in cell.split(",")])
-        if not rows.any():
-            raise StudyError(f"--effect names {cell}, but no item has those levels together.")
-        accuracy = float(p_correct[rows].mean())
-        p_correct[rows] = with_effect(p_correct[rows], change, accuracy, chance)
-    return p_correct
+    """Make the rows that each `FACTOR=LEVEL,…` names differ by its effect from those not named.
 
-
-def _rows(levels: pd.DataFrame, choice: str) -> "pd.Series[bool]":
-    factor, _, level = (part.strip() for part in choice.partition("="))
-    if factor not in levels:
-        raise StudyError(f"--effect names {factor!r}, but the factors are {some([*levels], 20)}.")
-    if level not in (known := list(levels[factor].unique())):
-        raise StudyError(
-            f"--effect gives {factor} as {level!r}, but its levels are {some(known, 20)}."
+    The difference is in mean proportion correct, and replaces any that the model made. Effects
+    that name the same row add up. If every row is named, they count from the mean of all.
+    """
+    if not effects:
+        return p_correct
+    named = np.column_stack([_named(levels, cell) for cell in effects])
+    others = ~named.any(axis=1)
+    baseline, planted = p_correct[others if others.any() else ...].mean(), p_correct.copy()
+    for applying in np.unique(named[~others], axis=0):
+        rows, change = (
+            (named == applying).all(axis=1),
+            np.array([*effects.values()])[applying].sum(),
         )
-    return levels[factor] == level
+        if not chance <= baseline + change <= 1:
+            raise StudyError(
+                f"An effect of {change:+g} is not possible. It is a change in proportion correct, "
+                f"here from {baseline:.2f}, which must end between {chance:.2f} and 1."
+            )
+        own = p_correct[rows].mean()
+        planted[rows] = with_effect(p_correct[rows], baseline + change - own, own, chance)
+    return planted
+
+
+def _named(levels: pd.DataFrame, cell: str) -> NDArray[np.bool_]:
+    rows = np.ones(len(levels), dtype=bool)
+    for choice in cell.split(","):
+        factor, _, level = (part.strip() for part in choice.partition("="))
+        if factor not in levels:
+            known = some(list(levels), 20)
+            raise StudyError(f"--effect names {factor!r}, but the factors are {known}.")
+        if level not in set(levels[factor]):
+            known = some(list(levels[factor].unique()), 20)
+            raise StudyError(f"--effect gives {factor} as {level!r}, but its levels are {known}.")
+        rows &= (levels[factor] == level).to_numpy()
+    if not rows.any():
+        raise StudyError(f"--effect names {cell}, but no item has those levels together.")
+    return rows
