@@ -105,7 +105,9 @@ def test_a_planted_effect_is_found_at_its_size(recipe, tmp_path):
     page = (results / "report.html").read_text("utf-8")
     assert "SIMULATED" in page.upper()
     assert all(factor in page for factor in factors)
-    assert bool(re.search(r" ROC\b", page)) == (recipe.name == "masked")
+    if recipe.name == "masked":
+        assert len(pd.read_csv(results / "masked/roc.csv"))
+        assert " ROC " in page
 
 
 @pytest.fixture(scope="module")

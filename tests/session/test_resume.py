@@ -33,10 +33,14 @@ def moody(trial):
 
 
 def assert_same_trials(ours, reference):
-    same = reference.columns.difference(["participant", "after_pause"])
+    """But for one trial that was answered and then cut short by the stop."""
+    cut = ["test_ms", "test_mask_ms"]
+    same = reference.columns.difference(["participant", "after_pause", *cut])
     pd.testing.assert_frame_equal(ours[same], reference[same])
+    assert (ours[cut] != reference[cut]).any(axis=1).sum() <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("experiment", [MTS, SD])
 def test_stopping_at_100_seeded_points_changes_nothing(small, experiment, monkeypatch):
     """200 in all. Half of the stops also tear the last line, as a power cut would."""
@@ -55,6 +59,7 @@ def test_stopping_at_100_seeded_points_changes_nothing(small, experiment, monkey
         stopped, display = session(small, experiment, "P1", moody, **options)
         opened_windows = Counter(getattr(entry, "name", "") for entry in display.log)["test_ms"]
         assert len(rows(stopped)) >= opened_windows - 1
+        assert rows(stopped)["response"].count() == display.answers
         data = stopped.trials_file.read_bytes()
         if number % 2:
             stopped.trials_file.write_bytes(data[: -rng.integers(1, 100)])

@@ -72,12 +72,11 @@ def test_observers_are_analysed_back_to_their_model(study, experiment, model):
 def test_a_planted_effect_is_the_difference_from_the_other_items():
     levels = pd.DataFrame({"a": list("xxyy" * 5), "b": list("uv" * 10)})
     p = np.random.default_rng(0).uniform(0.6, 0.9, 20)
-    planted = plant(p, levels, {"a=y": -0.1, "a=y, b=v": 0.15}, chance=0.25)
-    means = levels.assign(p=planted).groupby(["a", "b"])["p"].mean()
-    unnamed = levels["a"] == "x"
-    assert (planted == p)[unnamed].all()
-    assert (means["y"] - p[unnamed].mean()).tolist() == pytest.approx([-0.1, 0.05])
-    assert plant(p, levels, {"a=x": 0, "a=y": 0}, 0.25)[unnamed].mean() == pytest.approx(p.mean())
+    planted = plant(p, levels, {"a=y": -0.1, "a=y, b=v": 0.15}, accuracy=0.7, chance=0.25)
+    cells = levels["a"].where(levels["a"] == "x", levels["b"])
+    means = pd.Series(planted).groupby(cells).mean().to_dict()
+    assert means == pytest.approx({"x": 0.7, "u": 0.6, "v": 0.75})
+    assert np.corrcoef(planted[cells == "x"], p[cells == "x"])[0, 1] == pytest.approx(1)
     for effects, complaint in [
         ({"c=x": 0.1}, "factors are a, b"),
         ({"a=z": 0.1}, "levels are x, y"),
@@ -86,9 +85,10 @@ def test_a_planted_effect_is_the_difference_from_the_other_items():
         ({"a=x": np.nan}, "not possible"),
     ]:
         with pytest.raises(StudyError, match=complaint):
-            plant(p, levels, effects, chance=0.25)
+            plant(p, levels, effects, accuracy=0.7, chance=0.25)
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_observers_and_a_second_call_adds_others(study):
     first = facetrials.simulate(study, MTS, 2, seed=7)
     files = [(folder / "trials.csv").read_bytes() for folder in first]
@@ -101,6 +101,7 @@ def test_a_seed_gives_the_same_observers_and_a_second_call_adds_others(study):
     ] == files
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "mistake", [("--observers", 0), ("--model", "gabbor"), ("--seed", -1), ("--accuracy", 77)]
 )
@@ -125,6 +126,7 @@ def test_the_psychometric_function_is_the_library_s():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("experiment", "threshold_ms", "target"), [(MTS, 100, 0.75), (SD, 500, 0.85)]
 )

@@ -48,7 +48,7 @@ def simulate(
     between-observer factors in rotation.
 
     `effects` plants differences in proportion correct. With `{"orientation=inverted": -0.1}`,
-    inverted faces get 0.1 less than the others, whatever the model makes of them. A key such as
+    inverted faces get 0.1 less than `accuracy`, which the others get. A key such as
     `"orientation=inverted,exposure=brief"` makes an interaction, and `face_group` stands for the
     group of the sample's person.
     """
@@ -92,7 +92,7 @@ def _following(
     levels = items[[*experiment.factors, *experiment.labels]].assign(
         face_group=items["sample"].map(experiment.images.set_index("image")["group"])
     )
-    rates = plant(observer.p_correct(evidence, truth), levels, effects, judgement.chance)
+    rates = plant(observer.p_correct(evidence, truth), levels, effects, accuracy, judgement.chance)
     names = ["item", *experiment.settings.between]
     rate_of = dict(zip(map(tuple, items[names].to_numpy()), rates.tolist(), strict=True))
     # Practice faces have no distances, so there the observer is right at their usual rate.

@@ -12,30 +12,30 @@ from facetrials.study.metrics import Floats
 
 
 def plant(
-    p_correct: Floats, levels: pd.DataFrame, effects: Mapping[str, float], chance: float
+    p_correct: Floats,
+    levels: pd.DataFrame,
+    effects: Mapping[str, float],
+    accuracy: float,
+    chance: float,
 ) -> Floats:
-    """Make the rows that each `FACTOR=LEVEL,…` names differ by its effect from those not named.
+    """Give the rows that each `FACTOR=LEVEL,…` names a mean of `accuracy` plus its effect.
 
-    The difference is in mean proportion correct, and replaces any that the model made. Effects
-    that name the same row add up. If every row is named, they count from the mean of all.
+    The other rows get a mean of `accuracy`, so the effect replaces any difference that the model
+    made. Effects that name the same row add up.
     """
     if not effects:
         return p_correct
     named = np.column_stack([_named(levels, cell) for cell in effects])
-    others = ~named.any(axis=1)
-    baseline, planted = p_correct[others if others.any() else ...].mean(), p_correct.copy()
-    for applying in np.unique(named[~others], axis=0):
-        rows, change = (
-            (named == applying).all(axis=1),
-            np.array([*effects.values()])[applying].sum(),
-        )
-        if not chance <= baseline + change <= 1:
+    changes, planted = np.array(list(effects.values())), p_correct.copy()
+    for applying in np.unique(named, axis=0):
+        rows, change = (named == applying).all(axis=1), changes[applying].sum()
+        if not chance <= accuracy + change <= 1:
             raise StudyError(
-                f"An effect of {change:+g} is not possible. It is a change in proportion correct, "
-                f"here from {baseline:.2f}, which must end between {chance:.2f} and 1."
+                f"An effect of {change:+g} is not possible. It is added to the accuracy of "
+                f"{accuracy:g}, which must stay between {chance:.2f} and 1."
             )
         own = p_correct[rows].mean()
-        planted[rows] = with_effect(p_correct[rows], baseline + change - own, own, chance)
+        planted[rows] = with_effect(p_correct[rows], accuracy + change - own, own, chance)
     return planted
 
 
