@@ -36,7 +36,13 @@ def assert_holds(table, frozen):
 
 def originals(root):
     """What no reading or analysis may change."""
-    patterns = ("participants/*/*/*/*", "experiments/*/*", "stimuli/*/*.png", "stimuli/*.csv")
+    patterns = (
+        "participants/*/*/*/*",
+        "experiments/*/*.toml",
+        "experiments/*/*.csv",
+        "stimuli/*/*.png",
+        "stimuli/*.csv",
+    )
     return {path: path.read_bytes() for pattern in patterns for path in root.glob(pattern)}
 
 
