@@ -217,6 +217,7 @@ def test_a_result_that_is_held_open_costs_no_analysis(tiny, held, capsys):
     assert (folder / "summary.csv").read_bytes() == summary and not newer.exists()
 
 
+@pytest.mark.slow
 def test_redirected_output_takes_any_character(tiny):
     (tiny / "participants/people" / MTS / "李²×").mkdir(parents=True)
     done = command(tiny, "status", env=os.environ | {"PYTHONIOENCODING": "cp1251"})

@@ -140,6 +140,7 @@ def test_someone_in_exclude_participants_is_not_exported(tiny, tmp_path):
         facetrials.export(tiny, "bids", tmp_path / "misspelt")
 
 
+@pytest.mark.slow
 def test_a_withdrawal_holds_for_retests_other_rigs_and_later_sessions(tiny, tmp_path):
     for seed, (name, who) in enumerate([(MTS, "P1"), (MTS, "P2"), (SD, "P2")]):
         session(tiny, name, who, seed=seed)
@@ -163,6 +164,7 @@ def test_a_withdrawal_holds_for_retests_other_rigs_and_later_sessions(tiny, tmp_
         session(tiny, MTS, "P2")
 
 
+@pytest.mark.slow
 def test_imported_trials_are_shared_like_any_others(tiny, tmp_path):
     photos, workers = tmp_path / "photos", [f"5f{n}{'ab' * 10}c" for n in range(3)]
     for name in ("Zqxanna/1.jpg", "Zqxanna/2.jpg", "Zqxben/1.jpg"):

@@ -13,6 +13,8 @@ from studies import SHARED, needs_shared, set_settings
 
 import facetrials
 from facetrials import StudyError, load_trials
+from facetrials.data.load import read_observed
+from facetrials.study.sessions import Session
 
 
 def unevenly(trial):
@@ -231,6 +233,13 @@ def test_a_file_cut_at_any_byte_gives_just_its_whole_rows_and_is_not_finished(se
             pd.testing.assert_frame_equal(trials, expected.head(whole))
         (state,) = facetrials.status(root)["state"]
         assert state == ("cut short" if finished else "unfinished")
+
+
+def test_an_added_column_is_loaded_but_goes_no_further(session):
+    root, path, _ = session
+    write_rows(path, [row | {"confidence": "3"} for row in read_rows(path)])
+    assert set(load_trials(root)["confidence"]) == {3}
+    assert "confidence" not in read_observed([Session.open(path.parent)]).trials
 
 
 def test_zeros_that_a_power_cut_left_at_the_end_are_passed_over(session):

@@ -70,6 +70,7 @@ def test_status_is_the_same(old):
     assert_holds(facetrials.status(old), FROZEN["status"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [["status"], ["check", "--rig", "booth"]])
 def test_commands_accept_it(old, words):
     done = command(old, *words)

@@ -62,7 +62,7 @@ def load_trials(
     """
     study = Study.open(study)
     sessions, imported = data_from(study, experiment, source)
-    observed = read_observed(sessions)
+    observed = read_observed(sessions, added_columns=True)
     for warning in (*study.stray_trials(), *observed.problems):
         notice(warning)
     observers = observed.observers
@@ -132,9 +132,11 @@ def copies_among(sessions: Iterable[Session]) -> list[tuple[Session, Session]]:
     return [(first, session) for first, session in pairs if first is not session]
 
 
-def read_observed(sessions: Sequence[Session], free_text: bool = True) -> Observed:
-    """Typed intake answers are left out without `free_text`."""
-    saved = [read_saved(session) for session in track(sessions, "Reading trials")]
+def read_observed(
+    sessions: Sequence[Session], free_text: bool = True, added_columns: bool = False
+) -> Observed:
+    """Typed intake answers are left out without `free_text`. See `read_saved` for the rest."""
+    saved = [read_saved(session, added_columns) for session in track(sessions, "Reading trials")]
     rows = [
         {
             "experiment": session.record.experiment,

@@ -12,8 +12,9 @@ from facetrials.study import trials_format_1
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import listed, read_bytes
 from facetrials.study.sessions import Session, read_record
+from facetrials.study.table_formats import column_name
 from facetrials.study.tables import MAX_TABLE_MB, Cells, parse_cells
-from facetrials.study.trials import COLUMNS, dtype_of, in_file_order
+from facetrials.study.trials import COLUMNS, RATINGS, dtype_of, in_file_order
 from facetrials.study.trials_file import Columns, TrialsFile, recorded_cells
 
 State: TypeAlias = Literal["finished", "unfinished", "cut short", "conflicted", "half copied"]
@@ -38,8 +39,11 @@ class SavedTrials:
         return len(self.columns["trial"])
 
 
-def read_saved(session: Session) -> SavedTrials:
-    """Refuses values that are not those recorded. What is merely missing is in `problems`."""
+def read_saved(session: Session, added_columns: bool = False) -> SavedTrials:
+    """Refuses values that are not those recorded. What is merely missing is in `problems`.
+
+    Columns that someone added to the file are left out unless asked for.
+    """
     reader = _Reader(session)
     columns = reader.read(session.trials_file)
     if reader.is_behind(columns):
@@ -48,6 +52,8 @@ def read_saved(session: Session) -> SavedTrials:
     ended: State = "finished" if _ends(columns) else "unfinished"
     state = next((state for state, _ in findings if state), ended)
     problems = [f"{session.label}: {text}" for _, text in findings]
+    if not added_columns:
+        columns = {name: values for name, values in columns.items() if reader.is_own(name)}
     return SavedTrials(session, reader.as_spelt(columns), state, problems)
 
 
@@ -103,8 +109,17 @@ class _Reader:
         elif self.record.format_version == 1:
             self._required += self.record.settings["timing"]
 
+    def is_own(self, column: str) -> bool:
+        """Without the recorded copy, it is known by its name."""
+        if self.recorded:
+            return column in self.recorded
+        labels = map(column_name, [*self.record.items[0], *self.record.levels])
+        rated = column in RATINGS and self.record.settings.get("confidence", {}).get("points")
+        return bool(rated) or column in (*COLUMNS, *labels) or column.endswith(("_ms", "_px"))
+
     def as_spelt(self, columns: Columns) -> Columns:
-        spelling = dict(zip(self._required, self._header, strict=False))
+        names = (*self.record.items[0], *self.record.levels, *self._header)
+        spelling = {column_name(name): name for name in names}
         return {spelling.get(name, name): values for name, values in columns.items()}
 
     def read(self, path: Path) -> Columns:

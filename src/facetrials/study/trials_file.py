@@ -123,7 +123,10 @@ class TrialsFile:
             if self.cells.separator == ";" and not table[name].str.contains(".", regex=False).any():
                 # Spreadsheets separate with semicolons just where the comma is the decimal mark.
                 table[name] = table[name].str.replace(",", ".")
-            values = read_numbers(table, name, allow_empty=True).to_numpy()
+            try:
+                values = read_numbers(table, name, allow_empty=True).to_numpy()
+            except StudyError as error:
+                raise StudyError(f"{error} {self._mend}.") from None
         self._refuse_lines(np.isinf(values), name, "is not a number")
         if dtype_of(name) == "int64":
             self._refuse_lines(np.isnan(values), name, "is empty, so the line is not whole")
