@@ -57,7 +57,8 @@ def _place(folder: Path) -> dict[str, object]:
 
 
 def _session_rows(study: Study, experiment: str | None) -> Iterator[dict[str, object]]:
-    withdrawals, rows, sessions = Withdrawals.read(study.participants), {}, []
+    withdrawals, sessions = Withdrawals.read(study.participants), []
+    rows: dict[Path, dict[str, object]] = {}
     for folder in track(study.session_folders(experiment), "Reading sessions"):
         try:
             session = Session.open(folder)

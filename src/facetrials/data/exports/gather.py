@@ -92,7 +92,8 @@ def _recorded(study: Study, sessions: Sequence[Session], extras: Extras) -> Shar
     by_protocol = {session.record.protocol: session for session in sessions}
     items = {version: pd.DataFrame(each.record.items) for version, each in by_protocol.items()}
     neutral = neutral_ids(study, observed.trials, *items.values())
-    meanings, protocols = {}, {}
+    meanings: dict[str, str] = {}
+    protocols = {}
     for version, session in by_protocol.items():
         record = session.record
         task = make_task(record.settings, session.record_file)
