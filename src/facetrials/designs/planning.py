@@ -1,6 +1,7 @@
 """From items to one observer's `Plan`: the order, the blocks, and each trial's phases."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -92,7 +93,7 @@ def _trials(
     for block, indices in blocks.items():
         for row, shown in ((rows[index], arranged[index]) for index in indices):
             timing = timings[tuple(row[factor] for factor in factors)]
-            drawn = iter([masks[n] for n in np.resize(rng.permutation(len(masks)), len(names))])
+            drawn = cycle(rng.permutation(masks).tolist())
             phases = (*_phases(names, timing, shown, drawn), *rating)
             details = {**row, **shown.details}
             yield Trial(row["item"], phases, shown.answer, details=details, block=block)
