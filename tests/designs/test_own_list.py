@@ -65,6 +65,12 @@ def test_levels_are_applied_to_the_photographs_that_a_list_names(small):
     assert trial.details["test"] == "test00_smile--rotate-180"
 
 
+def test_levels_that_are_numbers_survive_a_spreadsheet(small):
+    factor = '[factors.strength]\n"0.50" = {}\n"1.0" = {}\n'
+    text = "sample;test;strength\ntest00_neutral;test00_smile;0,5\ntest01_neutral;test00_smile;1\n"
+    assert list(with_list(small, text, factor).items["strength"]) == ["0.50", "1.0"]
+
+
 @pytest.mark.parametrize(
     "edit",
     [
@@ -173,6 +179,7 @@ def test_a_column_that_would_mislead_is_refused_by_name(small, column, message):
         ("answer", "yes", "line 3: answer 'yes' is not same or different"),
         ("item", "a", "line 3: item 'a' is listed twice"),
         ("condition", "anger", "line 3: condition 'anger' is not that of its images"),
+        ("condition", "Smile", "line 3: condition 'Smile' is also spelt in another way"),
         ("orientation", "sideways", "line 3: orientation 'sideways' is not one of upright, inv"),
         ("orientation", None, "no column for the factor orientation"),
     ],

@@ -13,7 +13,7 @@ from facetrials.judgement import DIFFERENT, SAME
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import read_bytes
 from facetrials.study.images import RECIPE_MARK, SCRAMBLED_CONDITIONS, photograph_id
-from facetrials.study.manifest import IMAGE_ID
+from facetrials.study.manifest import IMAGE_ID, spelt_two_ways
 from facetrials.study.settings.experiment import MAX_ITEMS
 from facetrials.study.settings.factors import column_key, is_taken
 from facetrials.study.tables import MAX_TABLE_MB, parse_cells, refuse_rows, spelling_key
@@ -65,6 +65,10 @@ def check_items(table: pd.DataFrame, task: Task, manifest: pd.DataFrame) -> pd.D
         table[column] = _plain_images(table, column, task.forms, photographs.index)
     _fill_answers(table, task, photographs["identity"])
     _fill_conditions(table, task, photographs["condition"])
+    for column in table.columns.intersection(["condition", *task.settings.analysis.factors]):
+        if column not in within:
+            twice = spelt_two_ways(table[column]) & ~table[column].isin(photographs["condition"])
+            refuse_rows(table, twice, column, "is also spelt in another way. Give it one spelling")
     if "item" not in table:
         table["item"] = [f"item-{number + 1:03d}" for number in range(len(table))]
     refuse_rows(table, ~table["item"].str.fullmatch(IMAGE_ID), "item", "is not a plain name")
@@ -98,9 +102,18 @@ def _why_not_a_label(column: str, task: Task) -> str | None:
     return None
 
 
+def _level_key(text: str) -> float | str:
+    try:
+        return float(text.replace(",", ".")) if text[-1:].isdigit() else spelling_key(text)
+    except ValueError:
+        return spelling_key(text)
+
+
 def _levels(table: pd.DataFrame, factor: str, levels: list[str]) -> "pd.Series[str]":
-    """A level as `experiment.toml` spells it, where a spreadsheet may have made 050 into 50."""
-    spelt = table[factor].map(spelling_key).map({spelling_key(level): level for level in levels})
+    """A level as `experiment.toml` spells it, where a spreadsheet may have made 0.50 into 0,5."""
+    keys = [_level_key(level) for level in levels]
+    known = {key: level for key, level in zip(keys, levels, strict=True) if keys.count(key) == 1}
+    spelt = table[factor].map(lambda text: known.get(_level_key(text)))
     spelt = table[factor].where(table[factor].isin(levels), spelt)
     refuse_rows(table, spelt.isna(), factor, f"is not one of {some(levels, 20)}")
     return spelt
