@@ -76,6 +76,15 @@ def test_one_bad_file_leaves_the_experiment_as_it_was(desk):
     assert desk.contents() == before
 
 
+def test_an_empty_file_is_named_and_a_level_in_two_spellings_is_one(desk):
+    (desk.originals / "left.csv").touch()
+    desk.file(f"{HEADER},light / 1,a,1,500,Left light / 1,b,1,500,50", "1.csv")
+    desk.file(f"{HEADER},light / 2,a,1,500,left_light / 2,b,1,500,50.0", "2.csv")
+    account = str(desk.add(desk.originals, columns=WHO | {"factor": "light"}))
+    assert f"No trial was found in {desk.originals / 'left.csv'}" in account
+    assert desk.column("light") == ["Left light", "50"] * 2
+
+
 def test_ids_that_could_identify_someone_are_only_in_the_key(desk):
     private = [PROLIFIC, TURK, "ann@example.org", "10.0.0.7", "JS1990", "4471203"]
     rows = [f"{who},a,1,500,203.0.113.9" for who in [*private, "sub-01"]]

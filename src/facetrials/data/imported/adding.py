@@ -11,6 +11,7 @@ from facetrials.data.imported.checks import (
     number_items,
     require_consistent_items,
     require_few_levels,
+    spelt_one_way,
 )
 from facetrials.data.imported.merging import without_repeated_runs
 from facetrials.data.imported.people import replace_ids
@@ -128,6 +129,7 @@ def _checked(trials: pd.DataFrame, rows: TrialRows | None, record: ImportRecord)
     if record.items_numbered:
         trials = trials.assign(item=number_items(trials))
     require_consistent_items(trials, record.items_numbered, place)
+    trials = trials.assign(**{name: spelt_one_way(trials[name]) for name in record.factors})
     require_few_levels(trials, record.factors)
     order = ["file", "participant", "item", *image_roles([*trials]), *record.factors, *_OUTCOMES]
     columns = [name for name in order if name in trials]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from facetrials.study.tables import plain_text
 
-MISSING = frozenset({"", "None", "NULL", "null", "NA", "NaN", "nan", "undefined", "N/A", "#N/A"})
+MISSING = {"", "None", "NULL", "null", "NA", "NaN", "nan", "undefined", "N/A", "n/a", "#N/A"}
 MISS_WORDS = frozenset({"miss", "timeout", "time out", "timed out", "no response", "-", "."})
 TRUTHS = {
     **dict.fromkeys(("1", "true", "yes", "correct", "right", "wahr", "vrai"), 1.0),

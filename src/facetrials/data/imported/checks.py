@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
+from facetrials.data.imported.cells import each, word
 from facetrials.data.imported.settings import image_roles
 from facetrials.data.tables_to_dataset import MAX_FACTORS, MAX_LEVELS
 from facetrials.judgement import DIFFERENT, SAME
 from facetrials.study.errors import StudyError
+from facetrials.study.tables import spelling_key
 
 Place = Callable[[int], str]  # words the origin of a row
 
@@ -38,6 +40,12 @@ def _require_one(trials: pd.DataFrame, by: list[str], column: str, place: Place,
             f"{place(again.idxmax())}: the {column} of {' with '.join(row[by])} is "
             f"{row[column]!r}, but it is {different.at[first, column]!r} in {place(first)}. {mend}."
         )
+
+
+def spelt_one_way(levels: pd.Series) -> pd.Series:
+    """`Left light` and `left_light` are one level, and so are 50 and 50.0."""
+    first: dict[str, str] = {}
+    return each(levels, lambda level: first.setdefault(word(spelling_key(level)), level))
 
 
 def require_few_levels(trials: pd.DataFrame, factors: Sequence[str]) -> None:

@@ -150,7 +150,9 @@ def _read_file(path: Path, mapping: ColumnMap, passed: list[int]) -> Cells | str
     found = {column: position(grid, column) for need in _needs(mapping) for column in need}
     for need in _needs(mapping):
         if all(found[column] is None for column in need):
-            return no_column(grid, need)
+            if len(grid.header) or next(grid.rows, None):
+                return no_column(grid, need)
+            return Cells(path, "", [], [], [])  # a platform saves one for each person who left
     here = {column: index for column, index in found.items() if index is not None}
     grid = grid._replace(rows=_kept(grid, mapping, passed)) if mapping.keep else grid
     return pick_cells(grid, [*here], [*here.values()])
