@@ -25,7 +25,7 @@ from reported import (
     copy_of_model,
     read_rows,
     resample_little,
-    write_rows,
+    rewrite_trials,
 )
 from studies import set_settings
 
@@ -65,12 +65,12 @@ def lab(built_study, tmp_path_factory):
     set_settings(root, MTS, sample_ms=300, windows="false")
     first, second, *_ = [add_participant(root, MTS, f"p{n}", seed=n) for n in range(5)]
     set_settings(root, MTS, sample_ms=900)
-    write_rows(first / "trials.csv", read_rows(first / "trials.csv")[:50])
+    rewrite_trials(first, read_rows(first / "trials.csv")[:50])
     change_record(first, finished=False)
     rows = read_rows(second / "trials.csv")
     rows[30] |= {"dropped_frames": 3, "sample_ms": 350}
     rows[31] |= {"dropped_frames": 1, "sample_ms": 316.67}
-    write_rows(second / "trials.csv", rows)
+    rewrite_trials(second, rows)
 
     table = copy_of_model(root, MTS, DRIVERS[MTS], "backwards")
     tables = [

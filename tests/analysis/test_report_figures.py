@@ -1,6 +1,5 @@
 """Figures show the data, whichever process draws them."""
 
-
 import numpy as np
 import pytest
 from made_results import LEVELS, QUICK, bare, factorial, tables
