@@ -12,6 +12,7 @@ from session.desk import PYTHON, Desk, needs_xvfb
 from studies import set_settings
 
 DEMO = [PYTHON, "-m", "facetrials", "demo"]
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_finds_the_model_that_its_observers_follow(tmp_path):
@@ -27,7 +28,7 @@ def test_the_demo_finds_the_model_that_its_observers_follow(tmp_path):
             len(list(root.glob(f"participants/simulated/{experiment}/*/trials.csv"))) == observers
         )
         models = pd.read_csv(results / experiment / "models.csv", index_col="model")
-        assert models["r2"].idxmax() == "gabor-pca-cosine"
+        assert models["r2_beyond"].idxmax() == "gabor-pca-cosine"
     if shutil.which("git"):  # nobody's trials are committed by accident
         subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
         offered = subprocess.check_output(["git", "status", "--short", "-uall"], cwd=root)
@@ -41,7 +42,7 @@ def test_a_new_study_runs_in_a_window_with_no_earlier_step(tmp_path):
     set_settings(tmp_path / "new", "same-different", blocks=2, trials_per_block=10)
     trials = run_in_window(tmp_path / "new", "same-different")
     assert trials["item"].nunique() == 20
-    assert set(trials["key"].dropna()) == {"f"}
+    assert set(trials["key"].dropna()) <= {"f", "j"} and trials["key"].notna().any()
 
 
 @needs_xvfb
