@@ -111,6 +111,12 @@ def test_an_onnx_network_that_does_not_state_its_input_is_refused(network, dista
         distances(network)
 
 
+def test_a_missing_onnx_file_is_named_before_anything_runs(tmp_path):
+    settings = ModelSettings(networks={"net": {"source": "a.onnx", "input": "sface"}})
+    with pytest.raises(StudyError, match=r"no file a\.onnx"):
+        find_model("net", settings, tmp_path)
+
+
 @needs_onnx
 def test_a_face_preset_is_refused_for_images_without_faces(distances, tmp_path):
     write_network(tmp_path / "a.onnx", [1, 3, 112, 112])

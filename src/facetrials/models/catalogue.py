@@ -58,9 +58,12 @@ def find_model(name: str, settings: ModelSettings, root: Path) -> Model:
     if sum(name in names for names in (built_in, settings.networks, settings.code)) > 1:
         raise StudyError(f"Two models are named {name!r}. Give yours another name.")
     if name in settings.networks:
-        if settings.networks[name].is_onnx:
-            stated_input(settings.networks[name])
-        return partial(network_distances, settings.networks[name], root)
+        network = settings.networks[name]
+        if network.is_onnx:
+            stated_input(network)
+            if not (root / network.source).is_file():
+                raise StudyError(f"[models.networks] {name}: there is no file {network.source}.")
+        return partial(network_distances, network, root)
     if name in settings.code:
         if not (root / settings.code[name]).is_file():
             raise StudyError(

@@ -121,9 +121,8 @@ def _hugging_face(name: str, crop: str) -> _Loaded:
 
     def tensors(pictures: list[Pixels]) -> Any:
         if timm:  # its processor has no way to leave out the crop
-            scaling = InputRecipe(
-                *([255 * v for v in timm[k]] for k in ("mean", "std")), "rgb", crop
-            )
+            mean, sd = ([255 * value for value in timm[key]] for key in ("mean", "std"))
+            scaling = InputRecipe(mean, sd, "rgb", crop)
             return torch.from_numpy(np.stack([scaling.tensor(picture) for picture in pictures]))
         images = [Image.fromarray(picture) for picture in pictures]
         given = processor(images, do_resize=False, do_center_crop=False, return_tensors="pt")

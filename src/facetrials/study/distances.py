@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from facetrials.study.metrics import Products
 COLUMNS = ("image_a", "image_b", "model", "distance")
 MAX_PAIRS = 5_000_000
 
-Names = Sequence[str] | pd.Series
+Names: TypeAlias = Sequence[str] | pd.Series
 Places = NDArray[np.intp]
 
 

@@ -72,7 +72,7 @@ class Transform(Section):
         found = re.fullmatch(rf"{pattern}(-on-(?P<background_grey>\d+))?", recipe)
         if not found:
             return None
-        values = dict.fromkeys(cls.level_keys(), True)  # a switch is spelt by its name alone
+        values: dict[str, object] = dict.fromkeys(cls.level_keys(), True)  # a switch has no value
         for key, text in found.groupdict(str(BACKGROUND_GREY)).items():
             values[key] = text.split("-to-") if "-to-" in text else text
         try:
