@@ -17,6 +17,7 @@ from facetrials.models.network_input import FIVE_POINTS
 from facetrials.study.distances import Pairs
 from facetrials.study.layout import Study, shipped_study
 from facetrials.study.settings.models import ModelSettings
+from facetrials.study.settings.section import validate
 
 FACES = np.stack([np.dstack(synthetic_faces(3, seed)) // [1, 2, 3] for seed in range(4)])
 FACES = FACES.astype("uint8")
@@ -109,6 +110,20 @@ def test_an_onnx_network_gets_the_input_that_it_states(case, distances, tmp_path
 def test_an_onnx_network_that_does_not_state_its_input_is_refused(network, distances):
     with pytest.raises(StudyError, match=r"must state the input.*channels, crop"):
         distances(network)
+
+
+@pytest.mark.parametrize(
+    ("network", "message"),
+    [
+        ({"source": "a.onnx", "inpt": "sface"}, "has no key inpt"),
+        ({"source": "a.onnx", "input": "facenet"}, "'imagenet', 'arcface' or 'sface'"),
+        ({"source": "a.onnx", "sd": [1, 0, 1]}, "has an sd of 0"),
+        ({"source": "facebook/dinov2-small", "input": "arcface"}, "follows its own preprocessor"),
+    ],
+)
+def test_a_mistake_in_a_networks_settings_is_named(network, message, tmp_path):
+    with pytest.raises(StudyError, match=message):
+        validate(ModelSettings, {"networks": {"net": network}}, tmp_path)
 
 
 def test_a_missing_onnx_file_is_named_before_anything_runs(tmp_path):

@@ -1,6 +1,6 @@
 """`distances`: each model's distance for every sample and test image, computed only when stale."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any
 
 from facetrials.commands.design import ready
@@ -51,13 +51,6 @@ def distances(
     for note in dict.fromkeys(note for table in tables.values() for note in table.notes):
         notice(note)
     return tables
-
-
-def current_distances(experiment: Experiment, models: Sequence[str] = ()) -> DistanceTable:
-    """The table for a later stage. `models` are wanted too, but only the settings' are stored."""
-    from facetrials.data.distances import experiment_distances
-
-    return experiment_distances(experiment, models)
 
 
 def find_models(experiment: Experiment) -> None:

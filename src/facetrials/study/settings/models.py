@@ -60,6 +60,8 @@ class Network(Section):
 
 
 def _as_table(network: object) -> object:
+    if isinstance(network, dict) and (unknown := sorted(set(network) - set(Network.model_fields))):
+        raise ValueError(f"has no key {unknown[0]}. Its keys are {', '.join(Network.model_fields)}")
     return {"source": network} if isinstance(network, str) else network
 
 
