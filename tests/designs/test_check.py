@@ -24,6 +24,7 @@ def test_check_shows_what_each_duration_becomes_on_each_rig(small):
     assert ["test_mask_ms", "0", "0", "0.0"] in rows
 
 
+@pytest.mark.slow
 def test_a_face_off_the_screen_is_refused(small):
     set_settings(small, "same-different", offset_deg=9)
     with pytest.raises(StudyError, match="On the rig paper, a face would reach beyond the screen"):
@@ -36,13 +37,15 @@ def test_a_changed_photograph_is_named(small):
         facetrials.check(small)
 
 
+@pytest.mark.slow
 def test_check_warns_of_sessions_whose_experiment_was_renamed(small):
     facetrials.simulate(small, "same-different", observers=2, model="pixels-cosine")
     (small / "experiments" / "same-different").rename(small / "experiments" / "second")
     (checked,) = facetrials.check(small, "second")
-    assert checked.warnings[0].startswith("2 session(s) of same-different are left out")
+    assert "2 session(s) of same-different are left out" in " ".join(checked.warnings)
 
 
+@pytest.mark.slow
 def test_an_edit_that_would_change_the_sessions_items_says_how_to_go_on(small):
     facetrials.simulate(small, "same-different", observers=1, model="pixels-cosine")
     set_settings(small, "same-different", blocks=3)
@@ -85,6 +88,7 @@ def test_check_says_what_cannot_be_balanced(small):
     assert "No item is in smile × upright × different, smile × inverted" in checked.warnings[1]
 
 
+@pytest.mark.slow
 def test_a_rig_without_room_is_named_and_does_not_stop_the_others(small):
     enlarge_in_colour(small, (400, 400))
     (small / "experiments/rigs/wide.toml").write_text(

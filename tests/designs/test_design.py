@@ -32,6 +32,7 @@ def add_session(study, name):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_both_designs_are_balanced_for_any_seed(study, seed):
     for name in (MTS, SD):
         set_settings(study, name, seed=seed)
@@ -60,6 +61,7 @@ def test_both_designs_are_balanced_for_any_seed(study, seed):
     assert (recipes == pairs["checkerboard"].map(endings).fillna("")).all()
 
 
+@pytest.mark.slow
 def test_the_audit_tells_the_truth_and_matching_narrows_the_gap(study):
     def measured():
         (audit,) = facetrials.design(study, MTS)
@@ -75,6 +77,7 @@ def test_the_audit_tells_the_truth_and_matching_narrows_the_gap(study):
     assert matched < 0.6 * measured()
 
 
+@pytest.mark.slow
 def test_foils_are_the_best_even_choice_by_brute_force(built_study):
     faces = Experiment.open(built_study, MTS).practice_faces
     picks = faces.matches.query("condition == 'smile'")
@@ -101,6 +104,7 @@ def test_a_small_set_is_filled_as_far_as_it_goes(tmp_path):
     assert len(Experiment.open(study, MTS).practice_items) == 10
 
 
+@pytest.mark.slow
 def test_gaps_are_named_and_foils_stay_in_their_group(study):
     path = study / "stimuli" / "manifest.csv"
     manifest = pd.read_csv(path).query("image not in ['test03_smile', 'test05_neutral']")
@@ -114,6 +118,7 @@ def test_gaps_are_named_and_foils_stay_in_their_group(study):
     assert ((triads["sample"] < "test08") == (triads["foil"] < "test08")).all()
 
 
+@pytest.mark.slow
 def test_conditions_can_be_chosen_or_scrambled(study):
     set_settings(study, MTS, conditions='["Smile", "phase-scrambled"]')
     assert facetrials.design(study, MTS)[0].counts["condition"] == {
@@ -125,6 +130,7 @@ def test_conditions_can_be_chosen_or_scrambled(study):
         facetrials.design(study, MTS)
 
 
+@pytest.mark.slow
 def test_items_that_sessions_depend_on_never_change(study):
     before = items_file(study, MTS).read_bytes()
     add_session(study, MTS)
@@ -175,6 +181,7 @@ def test_without_practice_people_others_stand_in_and_test_people_come_last(small
     assert ["The practice shows" in text for text in reuses(experiment)] == [True] * (not shown)
 
 
+@pytest.mark.slow
 def test_a_shortlist_keeps_foils_even_and_nearly_as_alike(built_study, monkeypatch):
     def design():
         items = experiment.design(experiment.faces, 170, "item")

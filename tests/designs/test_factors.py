@@ -103,6 +103,7 @@ def test_sides_do_not_follow_a_factor_when_each_cell_has_one_item(small):
 
 
 @pytest.mark.parametrize("design", ["", 'between = ["group", "identity"]'])
+@pytest.mark.slow
 def test_a_factor_may_share_its_name_with_a_column_of_the_manifest(small, design):
     names = ("group", "identity", "cost", "same", "Viewing Angle")
     more = "".join(f'[factors."{name}"]\n"007" = {{}}\n' for name in names)

@@ -49,6 +49,7 @@ def test_every_line_that_a_template_offers_works_without_its_mark(small, templat
     assert (settings.display.face_width_deg, settings.session.questions[1].max) == (8, 99)
 
 
+@pytest.mark.slow
 def test_the_command_makes_a_folder_that_runs(small):
     done = command(small, "new", "upside_down", "--from", "inversion")
     assert done.returncode == 0, done.stderr

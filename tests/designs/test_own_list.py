@@ -82,6 +82,7 @@ def test_levels_that_are_numbers_survive_a_spreadsheet(small):
     ids=["rows", "column", "cells", "order"],
 )
 @pytest.mark.parametrize("record", ["kept", "lost", "damaged"])
+@pytest.mark.slow
 def test_an_edited_list_is_never_replaced(small, edit, record, capsys):
     designed(small, "sequential", blocks=1)
     edit(read_items(small)).to_csv(items_file(small), index=False)
@@ -99,6 +100,7 @@ def test_an_edited_list_is_never_replaced(small, edit, record, capsys):
 
 
 @pytest.mark.parametrize("change", ["resaved", "record lost", "edit undone"])
+@pytest.mark.slow
 def test_a_list_that_holds_nobodys_work_follows_the_settings(small, change):
     designed(small, "match-to-sample", blocks=1)
     items = read_items(small)

@@ -109,6 +109,7 @@ def test_a_lineup_larger_than_any_group_is_refused(small):
         designed(small, "lineup")
 
 
+@pytest.mark.slow
 def test_large_colour_faces_are_spaced_and_masked_by_their_own_size(small):
     enlarge_in_colour(small, (400, 400))
     experiment = designed(small, "lineup", size=6, rows=2, test_mask_ms=200, blocks=1)

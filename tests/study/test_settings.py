@@ -83,6 +83,7 @@ def test_geometry_by_hand():
     assert [desk.frames(ms) for ms in (0, 1, 500, 650)] == [0, 1, 43, 55]
 
 
+@pytest.mark.slow
 def test_commands_say_what_is_wrong_without_a_traceback(study):
     for folder, words, message in [
         (study.parent, ["design"], "is not a study"),
