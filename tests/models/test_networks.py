@@ -41,6 +41,9 @@ def distances(tmp_path):
     return compute
 
 
+PICTURES = [Image.fromarray(face) for face in FACES]
+
+
 def between(vectors):
     return angles(*np.split(flat(np.asarray(vectors, float)), 2))
 
@@ -168,17 +171,19 @@ class TestHuggingFace:
         import torch
 
         network = timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True, num_classes=0)
-        recipe = timm.data.resolve_model_data_config(network) | {"crop_pct": 1}
-        batch = torch.stack(list(map(timm.data.create_transform(**recipe), padded(224))))
-        expected = between(network.eval()(batch).detach())
-        np.testing.assert_allclose(distances("timm/resnet18.a1_in1k"), expected, rtol=1e-3)
+        recipe = timm.data.resolve_model_data_config(network)
+        cases = {None: (recipe, PICTURES), "whole": (recipe | {"crop_pct": 1}, padded(224))}
+        for crop, (settings, pictures) in cases.items():
+            batch = torch.stack(list(map(timm.data.create_transform(**settings), pictures)))
+            found = distances({"source": "timm/resnet18.a1_in1k", "crop": crop})
+            np.testing.assert_allclose(found, between(network.eval()(batch).detach()), rtol=1e-3)
 
     def test_dinov2_agrees_with_its_own_processor(self, distances):
         from transformers import AutoImageProcessor, AutoModel
 
         name = "facebook/dinov2-small"
-        processor = AutoImageProcessor.from_pretrained(name, size={"shortest_edge": 224})
-        output = AutoModel.from_pretrained(name)(**processor(padded(224), return_tensors="pt"))
+        processor = AutoImageProcessor.from_pretrained(name)
+        output = AutoModel.from_pretrained(name)(**processor(PICTURES, return_tensors="pt"))
         expected = between(output.pooler_output.detach())
         np.testing.assert_allclose(distances(name), expected, rtol=1e-3)
 
@@ -186,7 +191,7 @@ class TestHuggingFace:
         "own",
         [
             {"size": {"shortest_edge": 32}, "crop_size": 32},
-            {"size": {"shortest_edge": 32}, "do_center_crop": False, "resample": 2},
+            {"size": {"height": 32, "width": 32}, "do_center_crop": False, "resample": 2},
             {"size": {"shortest_edge": 32}, "crop_size": 32, "do_normalize": False},
         ],
     )
@@ -201,7 +206,7 @@ class TestHuggingFace:
         processor = CLIPImageProcessor(**own)
         for part in (clip, processor):
             part.save_pretrained(tmp_path / "clip")
-        given = processor(padded(32, own.get("resample", 3)), return_tensors="pt")
+        given = processor(PICTURES, return_tensors="pt")
         output = clip(input_ids=torch.tensor([[1, 2]]), **given)
         np.testing.assert_allclose(distances("clip"), between(output.image_embeds.detach()), 1e-3)
 
@@ -231,7 +236,7 @@ class TestHuggingFace:
         processor = ViTImageProcessor()
         for part in (classifier, processor):
             part.save_pretrained(tmp_path / "weights")
-        given = processor(padded(224, processor.resample), return_tensors="pt")
+        given = processor(PICTURES, return_tensors="pt")
         expected = between(classifier.vit(**given).last_hidden_state[:, 0].detach())
         np.testing.assert_allclose(distances("weights"), expected, rtol=1e-2)
 

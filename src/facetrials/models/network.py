@@ -14,7 +14,13 @@ import numpy as np
 from PIL import Image
 
 from facetrials.models.inputs import BATCH, Inputs, Originals
-from facetrials.models.network_input import InputRecipe, five_point_crop, stated_input, whole_face
+from facetrials.models.network_input import (
+    InputRecipe,
+    five_point_crop,
+    in_rgb,
+    stated_input,
+    whole_face,
+)
 from facetrials.study.errors import StudyError, missing_extra, some
 from facetrials.study.images import Pixels
 from facetrials.study.metrics import Floats, Products
@@ -25,8 +31,8 @@ _SIDE_PX = {"whole": 224, "five-point": 112}  # for a network that takes any siz
 
 class _Loaded(NamedTuple):
     size: tuple[int, int]  # width and height
-    crop: str
-    embed: Callable[[list[Pixels]], np.ndarray]  # RGB pictures of that size -> one vector each
+    crop: str | None  # None leaves the size and the crop to the network's own preprocessor
+    embed: Callable[[list[Pixels]], np.ndarray]  # RGB pictures -> one vector each
     resample: Image.Resampling = Image.Resampling.BICUBIC
 
 
@@ -55,18 +61,21 @@ def _embed_all(
             size, crop, embed, resample = _onnx(local, network)
         else:
             name = str(local) if local.is_dir() else network.source
-            size, crop, embed, resample = _hugging_face(name, network.crop or "whole")
+            size, crop, embed, resample = _hugging_face(name, network.crop)
         landmarks, remarks = _landmarks(originals) if crop == "five-point" else ({}, [])
+
+        def picture(image: str) -> Pixels:
+            pixels = originals.read(image)
+            if landmarks:
+                return five_point_crop(pixels, landmarks[image], size)
+            return whole_face(pixels, size, resample) if crop else in_rgb(pixels)
+
         vectors: dict[str, np.ndarray] = {}
         for start in range(0, len(originals.images), BATCH):
-            batch = originals.images[start : start + BATCH]
-            pictures = [
-                five_point_crop(originals.read(image), landmarks[image], size)
-                if landmarks
-                else whole_face(originals.read(image), size, resample)
-                for image in batch
-            ]
-            vectors.update(zip(batch, embed(pictures), strict=True))
+            pictures = {image: picture(image) for image in originals.images[start : start + BATCH]}
+            for shape in {pixels.shape for pixels in pictures.values()}:
+                batch = [image for image, pixels in pictures.items() if pixels.shape == shape]
+                vectors.update(zip(batch, embed([pictures[image] for image in batch]), strict=True))
     except StudyError:
         raise
     except Exception as error:  # these libraries raise many kinds, with no common base
@@ -96,7 +105,7 @@ def _landmarks(originals: Originals) -> tuple[dict[str, Floats], list[str]]:
     return landmarks, [remark] if lost else []
 
 
-def _hugging_face(name: str, crop: str) -> _Loaded:
+def _hugging_face(name: str, crop: str | None) -> _Loaded:
     import torch
     from transformers import AutoImageProcessor, AutoModel
 
@@ -116,15 +125,19 @@ def _hugging_face(name: str, crop: str) -> _Loaded:
         size = (timm["input_size"][2], timm["input_size"][1])
     else:  # what it makes of a square is the size that the network was trained at
         side = getattr(getattr(network.config, "vision_config", network.config), "image_size", None)
-        square = Image.new("RGB", (side if isinstance(side, int) else _SIDE_PX[crop],) * 2)
+        square = Image.new(
+            "RGB", (side if isinstance(side, int) else _SIDE_PX[crop or "whole"],) * 2
+        )
         size = tuple(processor(square, return_tensors="pt")["pixel_values"].shape[:1:-1])
 
     def tensors(pictures: list[Pixels]) -> Any:
+        images = [Image.fromarray(picture) for picture in pictures]
+        if not crop:
+            return processor(images, return_tensors="pt")["pixel_values"]
         if timm:  # its processor has no way to leave out the crop
             mean, sd = ([255 * value for value in timm[key]] for key in ("mean", "std"))
             scaling = InputRecipe(mean, sd, "rgb", crop)
             return torch.from_numpy(np.stack([scaling.tensor(picture) for picture in pictures]))
-        images = [Image.fromarray(picture) for picture in pictures]
         given = processor(images, do_resize=False, do_center_crop=False, return_tensors="pt")
         return given["pixel_values"]
 

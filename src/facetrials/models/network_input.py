@@ -59,6 +59,10 @@ def stated_input(network: Network) -> InputRecipe:
     return InputRecipe(**own)
 
 
+def in_rgb(pixels: Pixels) -> Pixels:
+    return np.asarray(Image.fromarray(pixels).convert("RGB"))
+
+
 def whole_face(pixels: Pixels, size: tuple[int, int], resample: Image.Resampling) -> Pixels:
     """In proportion, on a mid-grey ground: a network's own crop would cut it."""
     picture = Image.fromarray(pixels).convert("RGB")
@@ -76,7 +80,6 @@ def five_point_crop(pixels: Pixels, landmarks: Floats, size: tuple[int, int]) ->
     places = FIVE_POINTS * scale + [(size[0] - size[1]) / 2, 0]
     centre = (np.array(pixels.shape[1::-1]) - 1) / 2
     move = SimilarityTransform.from_estimate(landmarks + centre, places)
-    colours = np.asarray(Image.fromarray(pixels).convert("RGB"))
-    shape = (size[1], size[0])
+    colours, shape = in_rgb(pixels), (size[1], size[0])
     crop = warp(colours, move.inverse, output_shape=shape, order=1, preserve_range=True, clip=False)
     return np.rint(crop).astype(np.uint8)
