@@ -10,7 +10,7 @@ import pandas as pd
 
 from facetrials.study import trials_format_1
 from facetrials.study.errors import StudyError, some
-from facetrials.study.files import listed, read_bytes
+from facetrials.study.files import is_litter, read_bytes
 from facetrials.study.sessions import Session, read_record
 from facetrials.study.table_formats import column_name
 from facetrials.study.tables import MAX_TABLE_MB, Cells, parse_cells
@@ -118,8 +118,9 @@ class _Reader:
         return bool(rated) or column in (*COLUMNS, *labels) or column.endswith(("_ms", "_px"))
 
     def as_spelt(self, columns: Columns) -> Columns:
-        names = (*self.record.items[0], *self.record.levels, *self._header)
-        spelling = {column_name(name): name for name in names}
+        labels = (*self.record.items[0], *self.record.levels)
+        spelling = {column_name(name): name for name in labels}
+        spelling |= zip(self._required, self._header, strict=False)
         return {spelling.get(name, name): values for name, values in columns.items()}
 
     def read(self, path: Path) -> Columns:
@@ -185,9 +186,10 @@ class _Reader:
         session = self.session
         own = [session.trials_file, session.recorded_file, session.record_file]
         own += [session.frames_file, session.intake_file, session.plan_file]
-        for path in listed(session.folder):
+        known = {path.name for path in own}
+        for path in sorted(path for path in session.folder.iterdir() if path.name not in known):
             alike = [f for f in own if f.stem in path.stem.lower() and f.suffix == path.suffix]
-            if path in own or not alike:
+            if not alike or is_litter(path.name):
                 continue
             if self._adds_nothing(path, alike[0], columns):
                 yield None, f"{path.name} is a spare copy of {alike[0].name}, and is not read."

@@ -31,7 +31,7 @@ def recorded_cells(data: bytes, path: Path) -> tuple[list[str], Cells]:
     header, *rows = list(csv.reader(io.StringIO(text, newline=""))) or [[]]
     if rows and len(rows[-1]) < len(header):
         rows.pop()
-    if any(len(row) != len(header) for row in rows):
+    if set(map(len, rows)) - {len(header)}:
         raise StudyError(f"{path} is damaged. Restore it from a backup.")
     lines = list(range(2, len(rows) + 2))
     return header, Cells(path, ",", list(map(column_name, header)), rows, lines)
