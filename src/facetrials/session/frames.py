@@ -127,7 +127,8 @@ class FrameDisplay:
     def _flip(self) -> float:
         if self._refresh:
             return self.screen.flip()
-        time.sleep(max(0.0, self._next_flip_s - time.perf_counter()))
+        if (early_s := self._next_flip_s - time.perf_counter()) > 0:
+            time.sleep(early_s)
         now = self.screen.flip()
         # Where flips wait for a sync anyway, a late one moves the clock clear of that sync.
         self._next_flip_s = max(self._next_flip_s + self._period_s, now + self._period_s / 4)
