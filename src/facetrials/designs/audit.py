@@ -29,6 +29,7 @@ class Audit:
     overlap: float  # the share of the two ranges that both cover
     foil_wins: float  # the share of foils that correlate with the sample better than its match
     gaps: list[str]
+    separation: object = None  # with [design] separate, how these items compare with the usual
 
     def __str__(self) -> str:
         lines = [
@@ -50,7 +51,9 @@ class Audit:
             lines.append(
                 f"the foil correlates better than the match in {self.foil_wins:.0%} of such pairs"
             )
-        return "\n  ".join([f"{self.experiment}: {self.items} items", *lines, *self.gaps])
+        compared = str(self.separation or "").splitlines()
+        lines += [*self.gaps, *compared]
+        return "\n  ".join([f"{self.experiment}: {self.items} items", *lines])
 
 
 def _span(ends: tuple[float, float], form: str = "d") -> str:

@@ -136,8 +136,11 @@ class Experiment:
         likeness = None
         if design.match_foils:
             likeness = Likeness(self.study, faces.samples, faces.tests["image"])
-        items = choose_items(task, faces, options, count, likeness, rng)
-        columns = list(task.item_columns)
+        return self.numbered(choose_items(task, faces, options, count, likeness, rng), prefix)
+
+    def numbered(self, items: pd.DataFrame, prefix: str) -> pd.DataFrame:
+        """Plain items in the order of a list, with their ids."""
+        columns = list(self.task.item_columns)
         items = items.loc[self.shown(items).sort_values(columns[1:]).index].reset_index(drop=True)
         return items.assign(item=[f"{prefix}-{n + 1:03d}" for n in items.index])[columns]
 

@@ -1,5 +1,6 @@
 """Keeping `items.csv` in step with the faces and settings, and never replacing a user's list."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 
@@ -17,9 +18,15 @@ from facetrials.study.tables import write_table
 _BY_USER = {"author": "user"}  # among the recorded inputs of a list that was edited
 
 
+def usual_items(experiment: Experiment) -> pd.DataFrame:
+    return experiment.design(experiment.faces, experiment.settings.item_count, "item")
+
+
 class ItemsFile:
-    def __init__(self, experiment: Experiment) -> None:
-        self.experiment = experiment
+    def __init__(
+        self, experiment: Experiment, choose: Callable[[Experiment], pd.DataFrame] = usual_items
+    ) -> None:
+        self.experiment, self._choose = experiment, choose
         self.path = experiment.study.items_file(experiment.name)
         self._provenance = Provenance(self.path.with_suffix(".json"))
 
@@ -27,6 +34,12 @@ class ItemsFile:
     def is_users(self) -> bool:
         origin = self._provenance.origin(self.path)
         return origin is not None and "author" in origin.inputs
+
+    @property
+    def _follows_models(self) -> bool:
+        """Distances are not in the record, so that a rig needs no model to run a list."""
+        study, name = self.experiment.study, self.experiment.name
+        return bool(self.experiment.settings.design.separate) and not study.session_folders(name)
 
     def update(self, asked: bool = False) -> bool:
         """Write the items if they are missing or stale, and say whether that was so.
@@ -38,7 +51,8 @@ class ItemsFile:
         inputs, values = self._inputs(), self._values_on_disk()
         standing = self._provenance.check(self.path, inputs, values)
         if standing.intact and not self.is_users:
-            return bool(standing.changed) and self._write(self._designed(), values)
+            stale = bool(standing.changed) or (asked and self._follows_models)
+            return stale and self._write(self._designed(), values)
         if not standing.intact and self._is_as_designed(values):
             self._record(inputs, values)
         elif not standing.intact or standing.changed != [*_BY_USER]:
@@ -66,9 +80,7 @@ class ItemsFile:
         return True
 
     def _designed(self) -> pd.DataFrame:
-        experiment = self.experiment
-        plain = experiment.design(experiment.faces, experiment.settings.item_count, "item")
-        return experiment.shown(plain)
+        return self.experiment.shown(self._choose(self.experiment))
 
     def _is_as_designed(self, values: str) -> bool:
         """A list may have lost its record, or have had an edit undone."""

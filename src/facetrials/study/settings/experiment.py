@@ -15,12 +15,19 @@ from facetrials.study.settings.session import Key, Line, SessionSettings, Text
 from facetrials.study.settings.timing import UNTIL_ANSWER, Duration, Limit, Timing
 
 MAX_ITEMS = 20_000
+MAX_RIVALS = 40  # models that are told apart
 
 
 def _none_or_a_scale(points: int) -> int:
     if points == 1:
         raise ValueError("a scale has from 2 to 9 points, and 0 leaves it out")
     return points
+
+
+def _none_or_rivals(models: list[str]) -> list[str]:
+    if len(set(models)) < len(models) or len(models) == 1 or len(models) > MAX_RIVALS:
+        raise ValueError(f"should name from 2 to {MAX_RIVALS} models, each of them once")
+    return models
 
 
 class Keys(Section):
@@ -49,6 +56,7 @@ class Design(Section):
     match_foils: bool = True
     between: list[str] = []  # factors of which each observer gets one level
     blocked: list[str] = []  # factors whose levels come in blocks, in a counterbalanced order
+    separate: Annotated[list[str], AfterValidator(_none_or_rivals)] = []  # models to tell apart
 
 
 class Display(Section):
