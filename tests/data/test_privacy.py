@@ -7,6 +7,7 @@ import shutil
 
 import pandas as pd
 import pytest
+from format_1.scripted import unpack
 from PIL import Image
 from reported import MTS, SD, read_rows, write_rows
 from session.simulated_lab import configure, session
@@ -193,3 +194,13 @@ def test_imported_trials_are_shared_like_any_others(tiny, tmp_path):
     assert shared["correct"].tolist() == [1, 0, 1, 0]
     assert not set(shared["participant"]) & set(workers)
     assert all((bids / "stimuli" / name).is_file() for name in shared["stim_file"])
+
+
+def test_rendered_faces_keep_their_names_also_when_imported(tmp_path):
+    root = unpack(tmp_path / "study")
+    sample, test = "rendered-01_neutral--checks-7-0.png", "rendered-01_smile.png"
+    row = {"participant": "A1", "sample": sample, "test": test, "answer": "same"}
+    write_rows(tmp_path / "online.csv", [row | {"response": "same"}])
+    facetrials.import_trials(root, "web", tmp_path / "online.csv", images=root / "stimuli/images")
+    folder = facetrials.export(root, "bids", tmp_path / "out", experiment="web", photographs=True)
+    assert sorted(path.name for path in (folder / "stimuli").iterdir()) == [sample, test]

@@ -13,6 +13,7 @@ from facetrials.study.progress import notice, track
 from facetrials.study.read_trials import read_saved
 from facetrials.study.sessions import Session
 from facetrials.study.withdrawals import Withdrawals
+from facetrials.study.words import counted
 
 _MOST_IMPORTED_ROWS = 40  # printed; an online study may have thousands
 _DTYPES = {
@@ -122,7 +123,9 @@ def describe_status(table: pd.DataFrame) -> str:
     for (experiment, kind), rows in table.groupby(["experiment", "kind"]):
         finished = (rows["state"] == "finished").sum()
         count = f"{finished} of {len(rows)} finished"
-        lines = [f"{experiment}, {kind}: {f'{len(rows)} people' if kind == 'imported' else count}"]
+        if kind == "imported":
+            count = counted(len(rows), "person", "people")
+        lines = [f"{experiment}, {kind}: {count}"]
         shown = rows.assign(accuracy=rows["accuracy"].map("{:.0%}".format, na_action="ignore"))
         shown = shown.drop(
             columns=["experiment", "kind", "problem", *["source"] * (kind != "pilot")]

@@ -87,7 +87,7 @@ def neutral_ids(study: Study, *tables: pd.DataFrame) -> NeutralIds:
         for name in {name for table in tables for name in table if _IMAGE_COLUMN.fullmatch(name)}
         for image in _values(tables, name)
         if (photograph := image.partition(RECIPE_MARK)[0]) not in key["image"]
-        and photograph not in rendered
+        and photograph.removesuffix(".png") not in rendered
         and not MASK_ID.fullmatch(photograph)
     }
     items = {item for item in _values(tables, "item") if not _NUMBERED_ITEM.fullmatch(item)}

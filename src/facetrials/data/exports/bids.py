@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from facetrials.data.exports.shared import PAPER, Export
+from facetrials.data.exports.shared import PAPER, Export, image_file
 from facetrials.study.files import write_json, write_text
 from facetrials.study.progress import track
 from facetrials.study.tables import without_formulas
@@ -47,7 +47,7 @@ def _trials(trials: pd.DataFrame, with_files: bool) -> pd.DataFrame:
     if "rt_ms" in trials:
         added["response_time"] = (trials["rt_ms"] / 1000).round(9)
     if with_files:
-        added["stim_file"] = trials["sample"] + ".png"
+        added["stim_file"] = trials["sample"].map(image_file)
     return trials.assign(**{name: added[name] for name in added if name not in trials})
 
 

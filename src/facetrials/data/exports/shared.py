@@ -18,6 +18,11 @@ _WHOSE = {
 }
 
 
+def image_file(image: str) -> str:
+    """An imported image's name may already have the suffix."""
+    return f"{image.removesuffix('.png')}.png"
+
+
 @dataclass(frozen=True)
 class Extras:
     """What may identify someone or may not be redistributed, and is shared only on request."""
@@ -129,6 +134,6 @@ class Export:
             folder.mkdir(parents=True, exist_ok=True)
             picture = read()
             picture.info = {}
-            picture.save(folder / f"{name}.png")
+            picture.save(folder / image_file(name))
         if images and self.credits:
             write_text(folder / "CREDITS.md", self.credits)
