@@ -117,3 +117,11 @@ def test_a_merged_cell_labels_each_of_its_rows(tmp_path):
     book.active.merge_cells("A2:A3")
     book.save(tmp_path / "t.xlsx")
     assert read_table(tmp_path / "t.xlsx", ["a", "b"])["a"].tolist() == ["Ann", "Ann", ""]
+
+
+def test_numbers_are_written_as_pandas_writes_them(tmp_path):
+    numbers = [0.1, None, -1e-20, 1e22, 1 / 3, 0.1, 5.0, float("inf")]
+    table = pd.DataFrame({"x": numbers, "y": pd.array(numbers, "Float64")}, index=[7] * 8)
+    write_table(tmp_path / "t.csv", table)
+    assert (tmp_path / "t.csv").read_text() == table.to_csv(index=False, lineterminator="\n")
+    assert table["x"].dtype == float

@@ -164,5 +164,10 @@ def without_formulas(table: pd.DataFrame) -> pd.DataFrame:
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
     """Write UTF-8 without a BOM, commas, a header, and empty cells for missing values."""
+    cells = without_formulas(table)
+    for name in cells.select_dtypes(np.float64):  # each different number is formatted once
+        codes, numbers = pd.factorize(cells[name].to_numpy(float, na_value=np.nan))
+        texts = np.array([*numbers.astype(str), ""], dtype=object)
+        cells[name] = pd.Series(texts[codes], cells.index, dtype=object)
     with replacing(path) as scratch:
-        without_formulas(table).to_csv(scratch, index=False, encoding="utf-8", lineterminator="\n")
+        cells.to_csv(scratch, index=False, encoding="utf-8", lineterminator="\n")

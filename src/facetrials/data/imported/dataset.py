@@ -13,6 +13,7 @@ from facetrials.data.imported.settings import image_roles
 from facetrials.data.imported.store import PROTOCOL, Imported
 from facetrials.data.load import imported_trials
 from facetrials.data.outside import with_outside_by_name
+from facetrials.data.selection import NoSuchSessionsError
 from facetrials.data.tables_to_dataset import make_dataset
 from facetrials.dataset import About, Dataset
 from facetrials.study.distances import DistanceTable, Pairs
@@ -32,7 +33,7 @@ def imported_dataset(study: Study, name: str, outside_files: Sequence[str | Path
     imported = Imported.open(study, name)
     trials, record, notes = imported_trials(imported), imported.record, []
     if trials.empty:
-        raise StudyError(f"Everyone in {name} has withdrawn, so there is nothing to analyse.")
+        raise NoSuchSessionsError(f"Everyone in {name} has withdrawn.")
     for column in trials.columns.intersection(["rt_ms", "confidence"]):
         if not trials[column].count():
             del trials[column]
