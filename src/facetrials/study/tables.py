@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from sys import intern
 from typing import NamedTuple
@@ -37,7 +37,7 @@ class Cells(NamedTuple):
         lines = pd.Index(self.lines, name="line")
         grid = self.grid()
         columns = {
-            name: _as_typed(cells) for name, cells in zip(self.names, grid.T, strict=True) if name
+            name: _unguarded(cells) for name, cells in zip(self.names, grid.T, strict=True) if name
         }
         table = pd.DataFrame(columns, index=lines, dtype="str")
         table.attrs = {"path": str(self.path), "separator": self.separator, "unit": self.unit}
@@ -90,9 +90,8 @@ def pick_cells(grid: Grid, names: list[str], positions: Sequence[int]) -> Cells:
     )
 
 
-def _as_typed(cells: np.ndarray) -> np.ndarray:
-    """Undoes `as_cell`."""
-    guarded = {c: c[1:] for c in set(cells) if c[:1] == "'" and as_cell(c[1:]) == c}
+def _unguarded(cells: np.ndarray) -> np.ndarray:
+    guarded = {cell: as_typed(cell) for cell in set(cells) if cell[:1] == "'"}
     return np.array([guarded.get(c, c) for c in cells], dtype=object) if guarded else cells
 
 
@@ -153,12 +152,22 @@ def as_cell(text: str) -> str:
     return f"'{text}" if re.match(_FORMULA, text) else text
 
 
-def without_formulas(table: pd.DataFrame) -> pd.DataFrame:
+def as_format_1_cell(text: str) -> str:
+    """Format 1 guarded a number with a unit too, and protocol versions hash that form."""
+    return f"'{text}" if re.match(_FORMULA, text) else text
+
+
+def as_typed(cell: str) -> str:
+    """Undoes either guard."""
+    return cell[1:] if cell[:1] == "'" and as_format_1_cell(cell[1:]) == cell else cell
+
+
+def without_formulas(table: pd.DataFrame, guard: Callable[[str], str] = as_cell) -> pd.DataFrame:
     safe = table.copy(deep=False)
     for column in table.select_dtypes(include=["str", "string", "object", "category"]):
-        risky = [v for v in table[column].unique() if isinstance(v, str) and as_cell(v) != v]
+        risky = [v for v in table[column].unique() if isinstance(v, str) and guard(v) != v]
         if risky:
-            safe[column] = table[column].astype(object).replace({v: as_cell(v) for v in risky})
+            safe[column] = table[column].astype(object).replace({v: guard(v) for v in risky})
     return safe
 
 
