@@ -100,8 +100,10 @@ class Chapter:
             source = self.picture(image) if self.picture else None
             if source is None:
                 return None
-            is_pixels = isinstance(source, np.ndarray)
-            with Image.fromarray(source) if is_pixels else Image.open(source) as stored:
+            stored = (
+                Image.fromarray(source) if isinstance(source, np.ndarray) else Image.open(source)
+            )
+            with stored:
                 picture = ImageOps.exif_transpose(stored)
         except (OSError, StudyError):  # the analysis needs no image, so none can stop it
             return None

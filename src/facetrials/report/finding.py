@@ -128,12 +128,18 @@ def _without_models(results: Results) -> str:
 
 def _agreement(results: Results) -> str:
     summary, beyond = results.summary, labels.beyond(results.dataset.judgement)
-    if pd.isna(summary.ceiling_beyond):
+    low, high = summary.ceiling_beyond_low, summary.ceiling_beyond_high
+    if summary.observers < FEW_OBSERVERS or pd.isna(low):
         return ""
     return (
         "Given how well the observers agree, a perfect model could expect to explain "
-        f"{percent(summary.ceiling_beyond)} of the variation between items{beyond}."
+        f"{percent(summary.ceiling_beyond)} of the variation between items{beyond} "
+        f"({_interval(low, high)})."
     )
+
+
+def _interval(low: float, high: float) -> str:
+    return f"95% interval {number(100 * low, 0)}% to {number(100 * high, 0)}%"
 
 
 def _fit(results: Results, best: Any) -> str:
@@ -151,11 +157,8 @@ def _fit(results: Results, best: Any) -> str:
     expect = f"{explains}, where a perfect model could expect {percent(summary.ceiling_beyond)}"
     if pd.isna(best.share_beyond_low):
         return f"{expect}. That ceiling is too uncertain to give a share of it."
-    value, low, high = (
-        number(100 * share, 0)
-        for share in (best.share_beyond, best.share_beyond_low, best.share_beyond_high)
-    )
-    share = f"{value}% of the ceiling (95% interval {low}% to {high}%)"
+    interval = _interval(best.share_beyond_low, best.share_beyond_high)
+    share = f"{number(100 * best.share_beyond, 0)}% of the ceiling ({interval})"
     passed = best.share_beyond > 1.005 and "The ceiling is an estimate, which a model can pass."
     return sentences(f"{expect}: that is {share}.", passed)
 
@@ -204,8 +207,7 @@ def _recovery(results: Results) -> str:
     driver, tied = results.dataset.about.simulation, results.summary.tied_models
     if not driver:
         return ""
-    place = {(driver,): ", which is recovered"}.get(
-        tied, ", which is in the tie" * (driver in tied)
-    )
-    found = results.summary.verdict in ("items", "conditions")
-    return f"The simulation was driven by {driver}{place * found}."
+    driven = f"The simulation was driven by {driver}"
+    if driver not in tied or results.summary.verdict not in ("items", "conditions"):
+        return f"{driven}."
+    return f"{driven}, which is {'recovered' if len(tied) == 1 else 'in the tie'}."

@@ -38,7 +38,8 @@ def stamp(about: About) -> str:
 
 def title(about: About) -> str:
     """The task's title, with the experiment's name where that says more."""
-    if about.name in (About.name, about.title.lower().replace("–", "-")):
+    words = about.title.lower().replace("–", "-").split()
+    if about.name in (About.name, *words[:1]):
         return about.title or about.name
     return f"{about.title} ({about.name})" if about.title else about.name
 

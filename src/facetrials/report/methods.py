@@ -55,7 +55,7 @@ def _exclusions(results: Results) -> str:
         and f"was both no better than chance on {MIN_ANSWERS_TO_JUDGE} or more answers and far "
         "below the other observers (a modified z-score under −3.5)",
         rules.max_miss_share < 1 and f"missed more than {percent(rules.max_miss_share)} of trials",
-        rules.exclude_participants and "was listed by the experimenter",
+        len(rules.exclude_participants) > 0 and "was listed by the experimenter",
     ]
     trials = [
         dataset.about.source != "rehearsal"

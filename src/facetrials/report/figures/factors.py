@@ -149,7 +149,7 @@ def confidence_roc(results: Results) -> Plot:
         place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.05, 1)}
         axes.legend(
             axes.lines[1:],
-            [line.get_label() for line in axes.lines[1:]],
+            [str(line.get_label()) for line in axes.lines[1:]],
             title=shortened(factor, 1.1),
             **place,
         )
