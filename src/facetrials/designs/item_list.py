@@ -14,6 +14,7 @@ from facetrials.study.errors import StudyError, some
 from facetrials.study.files import read_bytes
 from facetrials.study.images import RECIPE_MARK, SCRAMBLED_CONDITIONS, photograph_id
 from facetrials.study.manifest import IMAGE_ID, spelt_two_ways
+from facetrials.study.progress import notice
 from facetrials.study.settings.experiment import MAX_ITEMS
 from facetrials.study.settings.factors import column_key, is_taken
 from facetrials.study.tables import MAX_TABLE_MB, parse_cells, refuse_rows, spelling_key
@@ -31,6 +32,17 @@ def read_list(path: Path, required: Sequence[str]) -> pd.DataFrame:
                 "the header, or delete it."
             )
     return cells.table()
+
+
+def without_unused(table: pd.DataFrame, task: Task, as_run: pd.DataFrame) -> pd.DataFrame:
+    """Less any column that would be refused, but that sessions have already run without."""
+    known = {*map(column_key, as_run), *task.item_columns}
+    unused = [name for name in table if name not in known and _why_not_a_label(name, task)]
+    if unused:
+        notice(
+            f"{table.attrs['path']}: {some(unused)} had no effect on the sessions, and has none."
+        )
+    return table.drop(columns=unused)
 
 
 def check_items(table: pd.DataFrame, task: Task, manifest: pd.DataFrame) -> pd.DataFrame:
