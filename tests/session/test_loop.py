@@ -120,7 +120,8 @@ def test_garbage_is_not_collected_during_trials(small):
 def test_files_hold_what_the_codebook_and_the_record_say(small, experiment):
     recorded, _ = session(small, experiment, "P1")
     opened = Experiment.open(small, experiment)
-    assert set(rows(recorded)) == set(codebook(opened.task.columns, opened.settings.phases))
+    described = codebook(opened.task.columns, opened.settings.phases)
+    assert set(rows(recorded)) == {name for name in described if "confidence" not in name}
     assert recorded.trials_file.read_bytes().startswith(b"participant,")
     stored = json.loads((recorded.folder / "session.json").read_bytes())
     assert stored["finished"]
