@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-import statsmodels.api as sm
+from sklearn.linear_model import LogisticRegression
 
 tables = sorted(Path("analysis/results").glob("*/trials.csv"))
 if not tables:
@@ -26,14 +27,18 @@ for path in tables:
     # The report's r²: fit each item's counts, and correlate fitted and observed proportions.
     items = trials.groupby("item")
     targets, answers = items["target"].sum(), items.size()
-    counts = pd.concat([targets, answers - targets], axis=1)
+    # Each item is one row for its target responses and one for the others, weighted by the counts.
+    outcome, counts = np.repeat([1, 0], len(answers)), np.r_[targets, answers - targets]
+    regression = LogisticRegression(C=np.inf, fit_intercept=False, tol=1e-10, max_iter=1000)
     # Beyond the right answer, each answer has its own intercept and its own mean.
     target_is_right = (trials["target"] == trials["correct"]).groupby(trials["item"]).first()
     for measure, kind in {"r2": answers > 0, "r2_beyond": target_is_right}.items():
         for column in trials.filter(regex="^evidence_"):
             evidence = items[column].first()
-            predictors = pd.get_dummies(kind, dtype=float).join(evidence / evidence.abs().max())
-            fit = sm.GLM(counts, predictors, sm.families.Binomial()).fit()
-            rates = pd.DataFrame({"fitted": fit.fittedvalues, "observed": targets / answers})
+            z_scores = (evidence - evidence.mean()) / (evidence.std() or 1)
+            predictors = pd.get_dummies(kind, dtype=float).join(z_scores).to_numpy()
+            regression.fit(np.r_[predictors, predictors], outcome, counts)
+            fitted = regression.predict_proba(predictors)[:, 1]
+            rates = pd.DataFrame({"fitted": fitted, "observed": targets / answers})
             r = (rates - rates.groupby(kind).transform("mean")).corr().iloc[0, 1]
             print(f"{measure} {r**2:.4f} {column.removeprefix('evidence_')}")
