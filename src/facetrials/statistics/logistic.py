@@ -24,7 +24,7 @@ class Fit:
     r2: Floats
 
     def predict(self, evidence: Floats) -> Floats:
-        return _logistic(self.intercept[..., None] + self.slope[..., None] * evidence)
+        return _rates(np.asarray(evidence, float), self.intercept, self.slope)
 
 
 def fit_logistic(
@@ -67,11 +67,17 @@ def correlation(a: Floats, b: Floats, copies: ArrayLike = 1.0) -> Floats:
 
 
 def _dot(a: Floats, b: Floats) -> Floats:
-    return np.einsum("...i,...i->...", a, b)
+    return np.vecdot(a, b)
 
 
-def _logistic(log_odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+def _rates(x: Floats, a: Floats, b: Floats) -> Floats:
+    """1 / (1 + exp(−a − bx)), in the precision of x. In place it is twice as quick as `expit`."""
+    rates = x * -b[..., None].astype(x.dtype)
+    rates -= a[..., None].astype(x.dtype)
+    with np.errstate(over="ignore"):
+        np.exp(rates, out=rates)
+    rates += 1
+    return np.reciprocal(rates, out=rates)
 
 
 def _some_rows(values: Floats, rows: slice | np.ndarray) -> Floats:
@@ -95,14 +101,16 @@ def _fit_rows(evidence: Floats, targets: Floats, trials: Floats, copies: Floats)
     scale = np.where(flat, 0, 1 / spread)
     x *= scale[:, None]
 
-    a, b = np.full(len(x), np.log(rate / (1 - rate))), np.zeros(len(x))
-    sums, wanted = _sums(x, targets, trials), defined & ~flat
+    sums, wanted = _sums(x, targets), defined & ~flat
+    # The first step from a flat line has a closed form, since x has mean 0 and variance 1.
+    a = np.full(len(x), np.log(rate / (1 - rate)))
+    b = np.where(wanted, sums[1] / (total * rate * (1 - rate)), 0)
     _newton(x.astype(np.float32), trials.astype(np.float32), sums, a, b, wanted, _ROUGH_STEP)
     unsettled = _newton(x, trials, sums, a, b, wanted, _LAST_STEP)
     if unsettled.size:
         rows = (_some_rows(values, unsettled) for values in (x, targets, trials))
         a[unsettled], b[unsettled] = _guarded_newton(*np.broadcast_arrays(*rows))
-    r = correlation(np.tanh(x * (b / 2)[:, None] + (a / 2)[:, None]), observed, copies)
+    r = correlation(_rates(x, a, b), observed, copies)
     r2 = np.where(np.abs(b) > _NO_SPREAD, r**2, 0)
     return np.where(defined, [a - b * scale * mean, b * scale, r2], np.nan)
 
@@ -110,26 +118,20 @@ def _fit_rows(evidence: Floats, targets: Floats, trials: Floats, copies: Floats)
 def _step(
     x: Floats, trials: Floats, a: Floats, b: Floats, sums: tuple[Floats, Floats]
 ) -> tuple[Floats, Floats]:
-    """One Newton step, in terms of t = 2p − 1. `sums` are of 2·targets − trials, and times x."""
-    t = x * (b / 2).astype(x.dtype)[:, None]
-    t += (a / 2).astype(x.dtype)[:, None]
-    np.tanh(t, out=t)
-    weighted = t * trials
-    score_a, score_b = sums[0] - weighted.sum(axis=1), sums[1] - _dot(weighted, x)
-    weighted *= t
-    variance = np.subtract(trials, weighted, out=weighted)
-    variance_x = np.multiply(variance, x, out=t)
-    aa, ab, bb = variance.sum(axis=1), variance_x.sum(axis=1), _dot(variance_x, x)
-    half_determinant = (aa * bb - ab * ab) / 2
-    return (
-        (bb * score_a - ab * score_b) / half_determinant,
-        (aa * score_b - ab * score_a) / half_determinant,
-    )
+    """Newton's step in a and b: the inverse of Fisher's information, times the score."""
+    rates = _rates(x, a, b)
+    expected, ones = rates * trials, np.ones(x.shape[1], x.dtype)
+    score_a, score_b = sums[0] - _dot(expected, ones), sums[1] - _dot(expected, x)
+    variance = np.multiply(expected, np.subtract(1, rates, out=rates), out=expected)
+    variance_x = np.multiply(variance, x, out=rates)
+    aa, ab, bb = _dot(variance, ones), _dot(variance_x, ones), _dot(variance_x, x)
+    determinant = aa * bb - ab * ab
+    return (bb * score_a - ab * score_b) / determinant, (aa * score_b - ab * score_a) / determinant
 
 
-def _sums(x: Floats, targets: Floats, trials: Floats) -> tuple[Floats, Floats]:
-    balance = 2 * targets - trials
-    return np.broadcast_to(balance.sum(axis=1), len(x)), _dot(balance, x)
+def _sums(x: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    """The sufficient statistics: the sums of the targets, and of the targets times x."""
+    return np.broadcast_to(targets.sum(axis=1), len(x)), _dot(targets, x)
 
 
 def _newton(
@@ -164,7 +166,7 @@ def _guarded_newton(x: Floats, targets: Floats, trials: Floats) -> tuple[Floats,
         return (targets[rows] * log_odds - trials[rows] * softplus).sum(axis=1)
 
     a, b, length = np.zeros(len(x)), np.zeros(len(x)), np.ones(len(x))
-    sums, rows = _sums(x, targets, trials), np.arange(len(x))
+    sums, rows = _sums(x, targets), np.arange(len(x))
     best = log_likelihood(rows, a, b)
     for _ in range(_GUARDED_STEPS):
         steps = _step(x[rows], trials[rows], a[rows], b[rows], (sums[0][rows], sums[1][rows]))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from facetrials.judgement import DistanceTo
 from facetrials.statistics.cells import Cells
@@ -20,6 +21,7 @@ from facetrials.study.metrics import Floats
 MAX_EDGES = 150  # with more components than this, windows start and end on every k-th
 LEADERS = 16
 _BATCH_VALUES = 150_000
+_TILE_VALUES, _TILE_SIDES = 500_000, (4, 17)  # pairs × windows; the fewest and most starts
 
 
 def window_edges(components: int) -> np.ndarray:
@@ -32,33 +34,67 @@ class _PairSums:
     """Running sums over components, from which any window's distance is one subtraction."""
 
     def __init__(self, weights: Floats, metric: str, pairs: np.ndarray) -> None:
-        a, b = (weights[images] for images in np.divmod(pairs, len(weights)))
-        terms = [a * b, a * a, b * b] if metric == "cosine" else [(a - b) ** 2]
-        edges = window_edges(a.shape[1])
-        self.sums = [np.pad(t.cumsum(axis=1), ((0, 0), (1, 0))).take(edges, axis=1) for t in terms]
+        shown, sides = np.unique(np.divmod(pairs, len(weights)), return_inverse=True)
+        weights, self.sides = weights[shown], sides.reshape(2, -1)
+        a, b = weights[self.sides]
+        self.is_angle = metric == "cosine"
+        self.of_pairs = _running_sums(a * b if self.is_angle else (a - b) ** 2)
+        self.of_images = _running_sums(weights**2)
 
-    def starting_at(self, start: int, dtype: type) -> np.ndarray:
-        """Pairs × the windows that start at this edge."""
-        parts: np.ndarray = np.empty((len(self.sums), *self.sums[0][:, start + 1 :].shape), dtype)
-        for sums, part in zip(self.sums, parts, strict=True):
-            np.subtract(sums[:, start + 1 :], sums[:, start, None], out=part)
-        return _distance(list(parts))
+    def of_all_pairs(self, starts: np.ndarray, stops: np.ndarray, dtype: type) -> np.ndarray:
+        """Distances as pairs × windows. It is quick where the windows share most of their edges."""
+        edges = np.union1d(starts, stops)
+        covers = ((starts <= edges[:-1, None]) & (edges[1:, None] <= stops)).astype(dtype)
+
+        def in_windows(running: Floats) -> np.ndarray:
+            return np.diff(running[edges], axis=0).astype(dtype).T @ covers
+
+        sums = in_windows(self.of_pairs)
+        if not self.is_angle:
+            return np.sqrt(sums, out=sums)
+        lengths = np.sqrt(in_windows(self.of_images))
+        return _angle(sums, *(lengths.take(side, axis=0) for side in self.sides))
 
     def at(self, pairs: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Floats:
-        rows = pairs * self.sums[0].shape[1]
-        high, low = rows + stops[..., None], rows + starts[..., None]
-        return _distance([sums.take(high) - sums.take(low) for sums in self.sums])
+        """Distances of some pairs, on the last axis, in windows on the axes before it."""
+
+        def in_windows(running: Floats, columns: np.ndarray) -> Floats:
+            low, high = (edges[..., None] * running.shape[1] for edges in (starts, stops))
+            return running.take(high + columns) - running.take(low + columns)
+
+        sums = in_windows(self.of_pairs, pairs)
+        if not self.is_angle:
+            return np.sqrt(sums)
+        return _angle(sums, *(np.sqrt(in_windows(self.of_images, s[pairs])) for s in self.sides))
 
 
-def _distance(parts: list[np.ndarray]) -> np.ndarray:
-    """From a sum of squared differences; or the angle, from a product and two squared lengths."""
-    if len(parts) == 1:
-        return np.sqrt(parts[0], out=parts[0])
-    cross, lengths, other_lengths = parts
-    np.sqrt(lengths, out=lengths)
-    lengths *= np.sqrt(other_lengths, out=other_lengths)
-    cross /= np.maximum(lengths, 1e-30, out=lengths)
-    return np.arccos(cross.clip(-1, 1, out=cross), out=cross)
+def _running_sums(terms: Floats) -> Floats:
+    """Edges × rows, from rows × components."""
+    return np.pad(terms.cumsum(axis=1), ((0, 0), (1, 0))).T[window_edges(terms.shape[1])].copy()
+
+
+def _angle(products: np.ndarray, lengths: np.ndarray, other_lengths: np.ndarray) -> np.ndarray:
+    """Works in place."""
+    lengths *= other_lengths
+    lengths += 1e-30
+    products /= lengths
+    cosines = products.clip(-1, 1, out=products)
+    return _rough_arccos(cosines) if cosines.dtype == np.float32 else np.arccos(cosines)
+
+
+def _rough_arccos(cosines: np.ndarray) -> np.ndarray:
+    """Within 7e-5 (Abramowitz and Stegun 4.4.45), which will do for ranking, and far quicker."""
+    size = np.abs(cosines)
+    angles = size * -0.0187293
+    for coefficient in (0.0742610, -0.2121144):
+        angles += coefficient
+        angles *= size
+    angles += 1.5707288
+    angles *= np.sqrt(np.subtract(1, size, out=size), out=size)
+    angles -= np.pi / 2
+    angles *= np.sign(cosines, out=size)
+    angles += np.pi / 2
+    return angles
 
 
 @dataclass(frozen=True)
@@ -91,8 +127,12 @@ class WindowSearch:
         )
 
     def fit_all(self) -> Floats:
-        slabs = self._real_evidence(*self._sums(self.pairs))
-        return np.concatenate([fit_logistic(x, self.targets, self.trials).r2 for x in slabs])
+        sums, pairs = self._sums(self.pairs)
+        r2 = np.empty(len(self._spans[0]))
+        for windows, distances in self._tiles(sums, float):
+            evidence = np.ascontiguousarray(self._evidence_from(distances, pairs))
+            r2[windows] = fit_logistic(evidence, self.targets, self.trials).r2
+        return r2
 
     def cross_validate(self, folds: np.ndarray) -> float:
         """r² of each fold's items as predicted by the window and the fit best for the others."""
@@ -100,12 +140,13 @@ class WindowSearch:
         rates, training = self.targets / self.trials, folds != np.unique(folds)[:, None]
         weights = training / training.sum(axis=1, keepdims=True)
         centred = weights * (rates - (weights @ rates)[:, None])
-        scores = []
-        for x in self._real_evidence(sums, pairs):
-            x = x - x.mean(axis=1, keepdims=True)
-            variance = weights @ (x * x).T - (weights @ x.T) ** 2
-            scores.append((centred @ x.T) ** 2 / np.where(variance > 0, variance, np.inf))
-        candidates = self._evidence_at(sums, pairs, _leaders(np.hstack(scores)))
+        scores = np.empty((len(training), len(self._spans[0])))
+        for windows, distances in self._tiles(sums, float):
+            x = self._evidence_from(distances, pairs).T
+            x = x - x.mean(axis=0)
+            variance = weights @ (x * x) - (weights @ x) ** 2
+            scores[:, windows] = (centred @ x) ** 2 / np.where(variance > 0, variance, np.inf)
+        candidates = self._evidence_at(sums, pairs, _leaders(scores))
         fits = fit_logistic(candidates, self.targets, self.trials, training[:, None])
         best = np.nan_to_num(fits.r2).argmax(axis=1)
         predicted = fits.predict(candidates)[np.arange(len(best)), best]
@@ -135,48 +176,69 @@ class WindowSearch:
         rows = dict(zip(pairs, places.reshape(stacked.shape), strict=True))
         return _PairSums(self.weights, self.metric, needed), rows
 
-    def _from_slab(self, distances: np.ndarray, pairs: Pairs) -> np.ndarray:
-        """Windows × … × items. In memory items come first, so that gathering copies whole rows."""
-        return self.evidence(lambda test: distances.take(pairs[test].T, axis=0).T)
+    def _tiles(self, sums: _PairSums, dtype: type) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """All windows, in sets that start and stop near each other, and each set's distances."""
+        side = int(np.clip(np.sqrt(_TILE_VALUES / sums.sides.shape[1]), *_TILE_SIDES))
+        starts, stops = self._spans
+        tiles = starts // side * len(starts) + (stops - 1) // side
+        for tile in np.unique(tiles):
+            windows = np.flatnonzero(tiles == tile)
+            yield windows, sums.of_all_pairs(starts[windows], stops[windows], dtype)
 
-    def _real_evidence(self, sums: _PairSums, pairs: Pairs) -> Iterator[Floats]:
-        for start in np.unique(self._spans[0]):
-            yield np.ascontiguousarray(self._from_slab(sums.starting_at(start, float), pairs))
+    def _evidence_from(self, distances: np.ndarray, pairs: Pairs) -> np.ndarray:
+        """Windows × items. In memory items come first, so that gathering copies whole rows."""
+        return self.evidence(lambda column: distances.take(pairs[column], axis=0).T)
 
     def _evidence_at(self, sums: _PairSums, pairs: Pairs, windows: np.ndarray) -> Floats:
         starts, stops = (ends[windows] for ends in self._spans)
         return self.evidence(lambda column: sums.at(pairs[column], starts, stops))
 
     def _linear_scores(self, sums: _PairSums, real: Pairs, relabelled: Pairs) -> np.ndarray:
-        """Relabellings × windows, in proportion to |r| of rates and moment-matched evidence."""
+        """Relabellings × windows, in proportion to |r| of rates and moment-matched evidence.
+
+        Relabellings give the same items over and over. So evidence is found once for each distinct
+        item, and a relabelling's sums over its own items are a sparse product with that.
+        """
         rates = self.targets / self.trials
         rates = rates - rates.mean()
-        probes = np.vstack([self.cells.residuals(rates), self.cells.basis.T]).astype(np.float32)
-        count = len(next(iter(relabelled.values())))
-        scores = []
-        for start in np.unique(self._spans[0]):
-            distances = sums.starting_at(start, np.float32)
-            x = self._from_slab(distances, real).astype(float)
+        distinct, places = _distinct_items(relabelled)
+        count = len(places)
+        weighted = _summing(np.vstack([self.cells.residuals(rates), self.cells.basis.T]), places)
+        plain = _summing(np.ones((1, len(rates))), places)
+        scores = np.empty((count, len(self._spans[0])), np.float32)
+        for windows, distances in self._tiles(sums, np.float32):
+            x = self._evidence_from(distances, real).astype(float)
             own = self.cells.residuals(x)
             length = np.linalg.norm(x - x.mean(axis=1, keepdims=True), axis=1).clip(min=1e-30)
             between, reach = (x - own) @ rates / length, np.linalg.norm(own, axis=1) / length
 
-            along, within = np.empty((2, count, len(x)), dtype=np.float32)
-            size = max(1, _BATCH_VALUES // x.size)
-            for first in range(0, count, size):
-                batch = slice(first, first + size)
-                other = self._from_slab(distances, {c: p[batch] for c, p in relabelled.items()})
-                other = other.T.reshape(len(rates), -1)
-                products = probes @ other
-                along[batch] = products[0].reshape(-1, len(x))
-                within[batch] = (_squares(other) - _squares(products[1:])).reshape(-1, len(x))
-            along /= np.sqrt(np.where(within > 0, within, np.inf))
-            scores.append(np.abs(between + reach * along).astype(np.float32))
-        return np.hstack(scores)
+            other = self._evidence_from(distances, distinct).T
+            products = (weighted @ other).reshape(-1, count, len(windows))
+            with_rates, with_cells = products[0], products[1:]
+            squares = plain @ np.square(other, out=other)
+            within = squares - np.einsum("crw,crw->rw", with_cells, with_cells)
+            along = with_rates / np.sqrt(np.where(within > 0, within, np.inf))
+            scores[:, windows] = np.abs(between + reach * along)
+        return scores
 
 
-def _squares(values: np.ndarray) -> np.ndarray:
-    return np.einsum("iw,iw->w", values, values)
+def _distinct_items(relabelled: Pairs) -> tuple[Pairs, np.ndarray]:
+    """Their pairs, and as relabellings × items the place of each item among them."""
+    places = np.zeros_like(next(iter(relabelled.values())))
+    for pairs in relabelled.values():
+        codes = places * (pairs.max() + 1) + pairs
+        _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+        places = inverse.reshape(pairs.shape)
+    return {column: pairs.take(first) for column, pairs in relabelled.items()}, places
+
+
+def _summing(weights: Floats, places: np.ndarray) -> sparse.csr_array:
+    """The matrix that sums values of distinct items: for each row of weights, each relabelling."""
+    rows, items = np.nonzero(weights)
+    count = len(places)
+    values = np.tile(weights[rows, items].astype(np.float32), count)
+    at = (rows * count + np.arange(count)[:, None]).ravel(), places[:, items].ravel()
+    return sparse.csr_array((values, at), (len(weights) * count, places.max() + 1))
 
 
 def _leaders(scores: np.ndarray) -> np.ndarray:
