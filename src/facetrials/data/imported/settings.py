@@ -65,9 +65,13 @@ class ColumnMap(Section):
     """The `[import]` table. A role with an empty list is unused, whatever the columns' names."""
 
     columns: dict[str, list[str]] = {}
+    """For each role, the columns that play it, as given by `--column`."""
     means: dict[str, str] = {}
+    """The response that each cell stands for, as given by `--means`."""
     keep: dict[str, list[str]] = {}
+    """For a column, the values of the rows that are read, as given by `--keep`."""
     chance: float | None = Field(None, gt=0, lt=1)
+    """The proportion that guessing gets right, if the files do not show it."""
 
     _roles = field_validator("columns")(_check_roles)
 

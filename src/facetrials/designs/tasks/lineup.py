@@ -19,7 +19,9 @@ _CAPTION_SHARE = 0.05  # of the screen's height, kept under each face for its nu
 
 class Members(Section):
     size: int = Field(4, ge=2, le=9)
+    """The number of faces: the match and its foils."""
     rows: int = Field(1, ge=1, le=3)
+    """The number of rows that they stand in."""
 
 
 class LineupSettings(Settings):

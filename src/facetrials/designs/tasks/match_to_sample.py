@@ -16,7 +16,9 @@ from facetrials.study.settings.timing import SequentialTiming
 
 class SideKeys(Keys):
     left: Key = "f"
+    """The key for the face on the left."""
     right: Key = "j"
+    """The key for the face on the right."""
 
 
 class MatchToSampleSettings(Settings):

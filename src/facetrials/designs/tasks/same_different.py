@@ -10,8 +10,11 @@ from facetrials.study.settings.section import Section
 
 class Checkerboard(Section):
     square_px: int = Field(7, ge=2, le=100)
+    """The side of a square, in the face's own pixels."""
     shift_90_px: int = Field(4, ge=0, le=200)
+    """The shift to the right in the level `shifted-90`. It is half a square, rounded either way."""
     shift_180_px: int = Field(7, ge=0, le=200)
+    """The shift in the level `shifted-180`. It is a whole square."""
 
     @model_validator(mode="after")
     def _shifts_fit_their_names(self) -> Self:

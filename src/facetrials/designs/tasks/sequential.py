@@ -17,6 +17,7 @@ from facetrials.study.settings.timing import SequentialTiming
 
 class OffsetDisplay(Display):
     offset_deg: float = Field(4, ge=0, le=30)
+    """The distance from the centre to the test face, in a random direction."""
 
 
 class SequentialSettings(Settings):

@@ -13,6 +13,7 @@ class BandPass(Transform):
     step = Step.FILTER
 
     band_pass_cpf: list[CyclesPerFace]
+    """Keeps the spatial frequencies between two cutoffs, in cycles per face, such as `[8, 16]`."""
 
     @field_validator("band_pass_cpf")
     @classmethod

@@ -11,8 +11,10 @@ class Checkerboard(Transform):
     template = "checks-{checkerboard_px}-{checkerboard_shift_px}"
     step = Step.OVERLAY
 
-    checkerboard_px: int = Field(ge=0, le=1000)  # 0 for none
-    checkerboard_shift_px: int = Field(0, ge=0, le=2000)  # to the right
+    checkerboard_px: int = Field(ge=0, le=1000)
+    """Puts black and clear squares of this size in front of the face. With 0 there are none."""
+    checkerboard_shift_px: int = Field(0, ge=0, le=2000)
+    """Moves those squares to the right."""
 
     def apply(self, pixels: Pixels, seed: int) -> np.ndarray:
         rows_up = np.arange(pixels.shape[0])[::-1, None]

@@ -12,6 +12,7 @@ class Contrast(Transform):
     step = Step.CONTRAST
 
     contrast: float = Field(ge=0, le=4)
+    """Multiplies each pixel's difference from the mean."""
 
     @property
     def changes_nothing(self) -> bool:

@@ -17,6 +17,7 @@ class Cover(Transform):
     step = Step.COVER
 
     cover: Literal["eyes", "lower-face", "none"]
+    """Lays the background over the eyes, or over everything from the nose down."""
 
     @property
     def changes_nothing(self) -> bool:

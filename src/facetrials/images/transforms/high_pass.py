@@ -12,6 +12,7 @@ class HighPass(Transform):
     step = Step.FILTER
 
     high_pass_cpf: CyclesPerFace
+    """Keeps the spatial frequencies above this cutoff, in cycles per face."""
 
     def apply(self, pixels: Pixels, seed: int) -> np.ndarray:
         return keep_band(pixels, lowest=self.high_pass_cpf)

@@ -12,6 +12,7 @@ class LowPass(Transform):
     step = Step.FILTER
 
     low_pass_cpf: CyclesPerFace
+    """Keeps the spatial frequencies below this cutoff, in cycles per face."""
 
     def apply(self, pixels: Pixels, seed: int) -> np.ndarray:
         return keep_band(pixels, highest=self.low_pass_cpf)

@@ -11,6 +11,7 @@ class Mirror(Transform):
     step = Step.MIRROR
 
     mirror: bool
+    """Swaps left and right."""
 
     def apply(self, pixels: Pixels, seed: int) -> np.ndarray:
         return pixels[:, ::-1]

@@ -11,6 +11,7 @@ class Negate(Transform):
     step = Step.NEGATE
 
     negate: bool
+    """Turns each level into 255 minus itself."""
 
     def apply(self, pixels: Pixels, seed: int) -> np.ndarray:
         return 255 - pixels

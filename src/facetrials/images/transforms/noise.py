@@ -11,8 +11,10 @@ class Noise(Transform):
     template = "noise-{noise_sd}-{noise_seed}"
     step = Step.NOISE
 
-    noise_sd: float = Field(ge=0, le=255)  # in grey levels
+    noise_sd: float = Field(ge=0, le=255)
+    """Adds white Gaussian noise to the luminance, with this standard deviation in grey levels."""
     noise_seed: int = Field(0, ge=0, le=999_999)
+    """Chooses another pattern of noise."""
 
     @field_validator("noise_sd")
     @classmethod

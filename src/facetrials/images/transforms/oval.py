@@ -12,6 +12,7 @@ class Oval(Transform):
     step = Step.COVER
 
     oval: bool
+    """Shows the background outside an ellipse around the face."""
 
     @property
     def shows_background(self) -> bool:

@@ -12,6 +12,7 @@ class Pixelate(Transform):
     step = Step.PIXELATE
 
     pixelate_px: int = Field(ge=0, le=1000)
+    """Gives each square block of this size its mean colour."""
 
     @property
     def changes_nothing(self) -> bool:

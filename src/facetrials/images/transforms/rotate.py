@@ -14,6 +14,7 @@ class Rotate(Transform):
     step = Step.ROTATE
 
     rotate_deg: Annotated[float, Field(ge=-360, le=360), AfterValidator(lambda deg: deg % 360)]
+    """Turns the face clockwise."""
 
     @property
     def shows_background(self) -> bool:

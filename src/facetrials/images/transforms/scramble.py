@@ -19,6 +19,7 @@ class Scramble(Transform):
     step = Step.SCRAMBLE
 
     scramble: Literal["amplitude", "phase", "none"]
+    """Draws the spectrum's amplitudes or its phases at random, and keeps the other."""
 
     @property
     def changes_nothing(self) -> bool:

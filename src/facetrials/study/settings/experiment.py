@@ -46,51 +46,77 @@ class Keys(Section):
 
 class SameDifferentKeys(Keys):
     same: Key = "f"
+    """The key for "the same person"."""
     different: Key = "j"
+    """The key for "different people"."""
 
 
 class Design(Section):
     seed: int = Field(2008, ge=0)
+    """Seeds the choice of items. Another number gives other items."""
     sample_condition: str = "neutral"
-    conditions: list[str] = []  # empty: every condition of the test faces but the sample's
+    """The condition of the photographs that are shown as samples."""
+    conditions: list[str] = []
+    """The conditions of the test faces. If it is empty, all but the sample's are used."""
     match_foils: bool = True
-    between: list[str] = []  # factors of which each observer gets one level
-    blocked: list[str] = []  # factors whose levels come in blocks, in a counterbalanced order
-    separate: Annotated[list[str], AfterValidator(_none_or_rivals)] = []  # models to tell apart
+    """Chooses foils that are as like the sample as the match is. If false, they are random."""
+    between: list[str] = []
+    """The factors of which each observer gets only one level."""
+    blocked: list[str] = []
+    """The factors whose levels come in separate blocks, in a counterbalanced order."""
+    separate: Annotated[list[str], AfterValidator(_none_or_rivals)] = []
+    """Two or more models. The items are chosen to tell them apart."""
 
 
 class Display(Section):
     background_grey: int = Field(128, ge=0, le=255)
+    """The background's level, where 0 is black and 255 is white."""
     masks: int = Field(8, ge=1, le=99)
-    face_width_deg: float | None = Field(None, ge=0.5, le=60)  # None: near the paper's size
+    """How many different masks there are."""
+    face_width_deg: float | None = Field(None, ge=0.5, le=60)
+    """The width of a face, in degrees. Without it, faces are about the paper's size."""
 
 
 class SpacedDisplay(Display):
-    gap_px: int = Field(40, ge=0, le=2000, multiple_of=2)  # between faces, in their own pixels
+    gap_px: int = Field(40, ge=0, le=2000, multiple_of=2)
+    """The gap between faces, in their own pixels. It is an even number."""
 
 
 class Confidence(Section):
     """A rating after each answer, on the digit keys from 1."""
 
     points: Annotated[int, Field(ge=0, le=9), AfterValidator(_none_or_a_scale)] = 0
+    """The number of points on the scale, from 2 up. With 0, no rating is asked for."""
     prompt: Line = "How sure are you?"
+    """The question above the scale."""
     lowest: Line = "guessing"
+    """The words for a rating of 1."""
     highest: Line = "certain"
+    """The words for the highest rating."""
     limit_ms: Limit = 0
+    """The longest wait for a rating. With 0 there is no limit."""
 
 
 class Settings(Section):
     task: str
+    """The kind of trial."""
     blocks: int = Field(ge=1)
+    """The number of blocks of main trials. Observers take a break between them."""
     trials_per_block: int = Field(ge=1)
+    """The number of main trials in each block."""
     practice_trials: int = Field(10, ge=0, le=1000)
+    """The number of practice trials, which have feedback."""
     feedback_ms: Duration = 1000
+    """How long the feedback on a practice trial stays."""
     max_repeats: int = Field(0, ge=0, le=10)
+    """How many times an unanswered trial may be shown again at the end."""
     counterbalance_keys: bool = False
+    """Swaps the two keys for every second participant. It must be false in a lineup."""
     timing: Timing
     keys: Keys
     text: Text
     factors: Factors = {}
+    """A table for each factor, `[factors.NAME]`, with a line for each of its levels."""
     confidence: Confidence = Confidence()
     design: Design = Design()
     display: Display = Display()

@@ -24,11 +24,17 @@ ModelName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{2,59}$")]
 
 class GaborSettings(Section):
     orientations: int = Field(6, ge=1, le=24)
+    """The number of orientations, evenly spaced over 180°."""
     scales: int = Field(5, ge=1, le=12)
+    """The number of wavelengths."""
     shortest_wavelength_px: float = Field(3, ge=2, le=100)
+    """The wavelength of the finest filters."""
     spacing_octaves: float = Field(1.4, gt=0, le=4)
-    bandwidth_octaves: float = Field(1.4, ge=0.1, le=4)  # full width at half amplitude
-    bandwidth_deg: float = Field(30, ge=1, le=180)  # likewise
+    """The step from one wavelength to the next."""
+    bandwidth_octaves: float = Field(1.4, ge=0.1, le=4)
+    """A filter's full width in frequency, at half its amplitude."""
+    bandwidth_deg: float = Field(30, ge=1, le=180)
+    """A filter's full width in orientation, at half its amplitude."""
 
 
 PerChannel = Annotated[list[float], Field(min_length=3, max_length=3)]
@@ -37,12 +43,18 @@ PerChannel = Annotated[list[float], Field(min_length=3, max_length=3)]
 class Network(Section):
     """A network is given (level − mean) / sd, from levels of 0–255, in its order of channels."""
 
-    source: str = Field(min_length=1)  # an ONNX file, a model's folder or a Hugging Face name
+    source: str = Field(min_length=1)
+    """An ONNX file, a model's folder or a Hugging Face name."""
     input: Literal["imagenet", "arcface", "sface"] | None = None
+    """For an ONNX file, a preset that fills in `mean`, `sd`, `channels` and `crop`."""
     mean: float | PerChannel | None = None
+    """For an ONNX file, what is subtracted from levels of 0–255, in all channels or in each."""
     sd: float | PerChannel | None = None
+    """For an ONNX file, what the levels are then divided by."""
     channels: Literal["rgb", "bgr"] | None = None
+    """For an ONNX file, the order of the colours."""
     crop: Literal["whole", "five-point"] | None = None
+    """Whether the network sees the whole image, or the face aligned by five landmarks."""
 
     @property
     def is_onnx(self) -> bool:
@@ -67,11 +79,16 @@ def _as_table(network: object) -> object:
 
 class ModelSettings(Section):
     names: list[str] = Field(list(PAPER_MODELS), min_length=1)
+    """The built-in models to compare with people."""
     components: int = Field(100, ge=2, le=2000)
+    """The number of principal components. Fewer are used if the training images are too few."""
     first_component: int = Field(4, ge=1)
+    """The first component that the PCA models use. Earlier ones mostly follow the lighting."""
     gabor: GaborSettings = GaborSettings()
     networks: dict[ModelName, Annotated[Network, BeforeValidator(_as_table)]] = {}
-    code: dict[ModelName, str] = {}  # model name -> Python file
+    """Pretrained networks. Each line gives a model's name, and its source or a table of keys."""
+    code: dict[ModelName, str] = {}
+    """Models of your own. Each line gives a model's name and its Python file."""
 
     @property
     def chosen(self) -> list[str]:

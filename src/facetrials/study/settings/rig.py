@@ -14,15 +14,25 @@ PAPER_DISTANCE_CM = 76.0
 
 class Rig(Section):
     width_px: int = Field(ge=320, le=16_384)
+    """The screen's width, which every real session must find."""
     height_px: int = Field(ge=240, le=16_384)
+    """The screen's height, which every real session must find."""
     width_cm: float = Field(ge=5, le=1000)
+    """The width of the lit picture, without the case."""
     distance_cm: float = Field(ge=10, le=1000)
+    """The distance from the eyes to the screen."""
     refresh_hz: float = Field(ge=20, le=1000)
+    """The screen's refresh rate. Durations are rounded to whole frames at this rate."""
     screen: int = Field(0, ge=0, le=15)
-    gamma: float | None = Field(None, ge=0.5, le=4)  # None: the desktop's own table is left alone
-    photodiode_px: int = Field(0, ge=0, le=400)  # the side of a patch at the top left
-    marker_port: str | None = Field(None, min_length=1, max_length=200)  # such as COM3
+    """Which monitor is used, counting from 0."""
+    gamma: float | None = Field(None, ge=0.5, le=4)
+    """The monitor's gamma, which sessions undo. Without it, the desktop's table is left alone."""
+    photodiode_px: int = Field(0, ge=0, le=400)
+    """The side of a square at the top left, which is white on each display's first frame."""
+    marker_port: str | None = Field(None, min_length=1, max_length=200)
+    """A serial port, such as `COM3`, that gets a byte at each display's onset and each answer."""
     marker_baud: int = Field(115_200, ge=50, le=4_000_000)
+    """The speed of that port."""
 
     @property
     def pixel_cm(self) -> float:

@@ -16,7 +16,10 @@ MAX_SETTINGS_MB = 1
 
 
 class Section(BaseModel):
-    """A table of settings. Unknown keys and wrong types are refused, never converted."""
+    """A table of settings. Unknown keys and wrong types are refused, never converted.
+
+    The string under each field is its meaning in docs/settings.md.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 

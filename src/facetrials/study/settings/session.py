@@ -64,38 +64,63 @@ class Example(Section):
     """A page of the instructions that shows pictures in a row, under a caption."""
 
     caption: Annotated[str, Field(max_length=600)] = ""
-    images: list[Line] = Field(min_length=1, max_length=8)  # ids, or files beside experiment.toml
+    """The words above the pictures."""
+    images: list[Line] = Field(min_length=1, max_length=8)
+    """Images of `stimuli/manifest.csv`, or picture files beside `experiment.toml`."""
 
 
 class Text(Section):
     """Every word that a participant reads, so that a study can be run in any language."""
 
     instructions: Passage
+    """The instructions. The answer keys are listed under them, so do not name those."""
     examples: list[Example] = Field([], max_length=20)
     key_line: Annotated[Line, AfterValidator(_names_key_and_answer)] = "Press {key} for {answer}."
-    answers: dict[str, Line] = {}  # response -> its words; the task's own by default
-    key_names: dict[Key, Line] = {}  # key -> its words, such as "the red button"
+    """The line that names each answer key. `{key}` and `{answer}` are filled in."""
+    answers: dict[str, Line] = {}
+    """Your own words for each response, such as `{ same = "one person" }`."""
+    key_names: dict[Key, Line] = {}
+    """Your own words for any key, such as `{ num_1 = "the red button" }`."""
     key_test: Passage = "First, a test of the keys."
+    """Shown above the test of the answer keys."""
     key_test_help: Line = "If a key does nothing, please call the experimenter."
+    """Shown below that test."""
     practice: Passage = "First comes some practice. You will be told whether you were right."
+    """Shown before the practice."""
     main: Passage = "Now the main trials begin. You will no longer be told whether you were right."
+    """Shown between the practice and the main trials."""
     rest: Annotated[Passage, AfterValidator(_counts_blocks)] = (
         "Take a short break.\n\nNext is block {block} of {blocks}."
     )
+    """Shown between blocks. `{block}` and `{blocks}` are filled in."""
     repeats: Passage = "Nearly done. The trials that got no answer will now be shown again."
+    """Shown before the unanswered trials are repeated."""
     closing: Passage = "That was the last trial. Thank you!\n\nPlease call the experimenter."
+    """Shown at the end."""
     correct: Line = "Correct"
+    """The feedback on a right answer in the practice."""
     wrong: Line = "Wrong"
+    """The feedback on a wrong answer."""
     missed: Line = "No answer. Please answer sooner."
+    """The feedback when there was no answer."""
     advance: Line = "Press the space bar to go on."
+    """Shown at the foot of each page that waits for the space bar."""
     paused: Passage = "Paused.\n\nPress Q to stop for now. The answers so far are saved."
+    """Shown during a pause. `{key}` is filled in with the name of the Q key, which stops."""
     unanswered: Passage = "Several trials got no answer.\n\nPlease call the experimenter."
+    """Shown after a run of trials with no answer."""
     agree: Line = "I agree to take part"
+    """The choice that gives consent."""
     decline: Line = "I do not agree"
+    """The choice that refuses it."""
     choose: Line = "Press a number, then Enter."
+    """Shown with a question that has choices."""
     type_in: Line = "Type your answer, then press Enter."
+    """Shown with a question whose answer is typed."""
     out_of_range: Line = "Type a number from {min} to {max}."
+    """Shown with a question that takes a number. `{min}` and `{max}` are filled in."""
     font: Line = "Arial"
+    """The font. Characters that it lacks are taken from other installed fonts."""
 
 
 def _not_identifying(name: str) -> str:
@@ -106,10 +131,15 @@ def _not_identifying(name: str) -> str:
 
 class Question(Section):
     name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,31}$"), AfterValidator(_not_identifying)]
+    """The answer's name in the data, in lower-case letters, digits and underscores."""
     prompt: Line
-    choices: list[Line] = Field([], max_length=9)  # none: the answer is typed
-    min: float | None = None  # with `max`, the answer is a number in this range
+    """The question as participants read it."""
+    choices: list[Line] = Field([], max_length=9)
+    """The answers to choose from. Without them, the answer is typed."""
+    min: float | None = None
+    """The lowest number that is accepted. With `max`, it makes the answer a number."""
     max: float | None = None
+    """The highest number that is accepted."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -124,8 +154,10 @@ class Question(Section):
 
 class SessionSettings(Section):
     consent: Passage = ""
+    """A consent text, which is shown first. Nothing is stored for someone who declines."""
     questions: list[Question] = Field([], max_length=50)
-    pause_after_misses: int = Field(5, ge=0, le=1000)  # in a row; 0 never pauses
+    pause_after_misses: int = Field(5, ge=0, le=1000)
+    """After this many unanswered trials in a row, the session pauses. With 0 it never does."""
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:

@@ -51,8 +51,10 @@ class Timing(Section):
     the start of `test_ms`.
     """
 
-    limit_ms: Limit = 0  # of a display that lasts until the answer
+    limit_ms: Limit = 0
+    """The longest that an `"until-answer"` display waits. With 0 there is no limit."""
     fixation_ms: Duration
+    """How long the fixation cross is shown."""
 
     @property
     def durations(self) -> dict[str, float | str]:
@@ -71,14 +73,23 @@ class Timing(Section):
 
 class SequentialTiming(Timing):
     sample_ms: Duration
+    """How long the sample face is shown."""
     sample_mask_ms: OptionalDuration
+    """How long a mask follows the sample. With 0 there is none."""
     sample_blank_ms: OptionalDuration = 0
+    """How long the screen is then empty."""
     test_ms: OpenDuration
+    """How long the test display is shown. Answers count from its start."""
     test_mask_ms: OptionalOpenDuration
+    """How long a mask follows the test. With 0 there is none."""
     test_blank_ms: OptionalOpenDuration = 0.0
+    """How long the screen is then empty."""
 
 
 class SimultaneousTiming(Timing):
     test_ms: OpenDuration
+    """How long the test display is shown. Answers count from its start."""
     test_mask_ms: OptionalOpenDuration = 0.0
+    """How long a mask follows the test. With 0 there is none."""
     test_blank_ms: OptionalOpenDuration = 0.0
+    """How long the screen is then empty."""
