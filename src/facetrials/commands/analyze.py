@@ -52,7 +52,10 @@ def analyze(
         "distances": [str(Path(file).resolve()) for file in files],
         "all_splits": all_splits,
     }
-    names, earlier = _experiments(study, experiment), earlier_options(study) if experiment else {}
+    names, earlier = (
+        _experiments(study, experiment),
+        earlier_options(study.results) if experiment else {},
+    )
     wanted: list[Results] = []
     options: dict[str, dict[str, Any]] = {}
 
@@ -70,7 +73,7 @@ def analyze(
                 options[name] = earlier[name]
                 yield chapter
 
-    with replacing_results(study, options) as folder:
+    with replacing_results(study.results, options) as folder:
         write_chapters(chapters(), folder)
     return wanted
 

@@ -16,7 +16,6 @@ from facetrials.statistics.columns import COLUMNS
 from facetrials.statistics.paper_tables import TABLE_NUMBERS
 from facetrials.statistics.results import Results
 from facetrials.study.files import replacing_folder, write_json
-from facetrials.study.layout import Study
 from facetrials.study.settings.models import PAPER_MODELS
 from facetrials.study.tables import write_table
 
@@ -46,22 +45,22 @@ def write_tables(results: Results, folder: Path) -> None:
         write_table(folder / f"{name}.csv", table)
 
 
-def earlier_options(study: Study) -> dict[str, dict[str, Any]]:
+def earlier_options(results: Path) -> dict[str, dict[str, Any]]:
     """For each experiment that has results, the options that they were made with."""
-    return dict(_read_record(study).get("options", {}))
+    return dict(_read_record(results).get("options", {}))
 
 
 @contextmanager
-def replacing_results(study: Study, options: dict[str, dict[str, Any]]) -> Iterator[Path]:
+def replacing_results(results: Path, options: dict[str, dict[str, Any]]) -> Iterator[Path]:
     """A folder to fill. It replaces all that `analyze` wrote before, and keeps other files."""
-    with replacing_folder(study.results) as scratch:
+    with replacing_folder(results) as scratch:
         yield scratch
         written = _files_in(scratch)
-        ours = {*_read_record(study).get("files", []), *written, _RECORD}
-        for name in _files_in(study.results):
+        ours = {*_read_record(results).get("files", []), *written, _RECORD}
+        for name in _files_in(results):
             if name not in ours:
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(study.results / name, scratch / name)
+                shutil.copy2(results / name, scratch / name)
         write_json(scratch / _RECORD, {"options": options, "files": written})
 
 
@@ -69,8 +68,8 @@ def _files_in(folder: Path) -> list[str]:
     return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
 
 
-def _read_record(study: Study) -> dict[str, Any]:
+def _read_record(results: Path) -> dict[str, Any]:
     try:
-        return dict(json.loads((study.results / _RECORD).read_bytes()))
+        return dict(json.loads((results / _RECORD).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         return {}
