@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from facetrials.data import methods
+from facetrials.data.item_choice import item_choice
 from facetrials.dataset import About
 from facetrials.designs.experiment import Experiment, make_task
 from facetrials.designs.task import Task
@@ -27,9 +28,11 @@ def describe(
     origin = _faces_origin(experiment, sessions)
     training = int((experiment.manifest["split"] == "training").sum())
     markers = {event: code for record in records for event, code in record.markers.items()}
+    choice, cautions = item_choice(experiment, sessions)
     paragraphs = {
         "Observers": methods.simulated_observers(records),
         "Stimuli": methods.stimuli(experiment, origin),
+        "Choice of items": choice,
         **_procedures(experiment, sessions),
         "Markers": methods.markers(markers),
         "Models": methods.models(models, experiment.settings.models, training),
@@ -45,7 +48,7 @@ def describe(
         faces_origin=origin,
         methods={heading: text for heading, text in paragraphs.items() if text},
         columns=column_meanings(experiment.task) | _carried(experiment),
-        notes=tuple(notes),
+        notes=(*cautions, *notes),
         markers=markers,
     )
 
