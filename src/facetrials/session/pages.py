@@ -56,7 +56,7 @@ class Pages:
     def __init__(
         self, task: Task[Any], keys: Mapping[str, str], blocks: int, medium: Medium | None = None
     ) -> None:
-        self._text, self._session = task.settings.text, task.settings.session
+        self._settings, self._text = task.settings, task.settings.text
         self._blocks, self._medium = blocks, medium or _Unseen()
         words = dict(task.responses) | self._text.answers
         self._answers = {key: words[response] for response, key in keys.items()}
@@ -88,7 +88,7 @@ class Pages:
 
     def consent(self) -> tuple[list[Page], str]:
         """The pages to read, and then the prompt with which to choose."""
-        *first, last = self._medium.split(self._session.consent)
+        *first, last = self._medium.split(self._settings.session.consent)
         return [Page(body, self._text.advance) for body in first], last
 
     def key_test(self, untested: Iterable[str]) -> Page:
@@ -135,7 +135,7 @@ class Pages:
 
     def every(self, answer_keys: Iterable[str]) -> list[tuple[str, Page]]:
         """Each page that a participant may meet, under the name of its setting."""
-        text, session = self._text, self._session
+        text, settings, session = self._text, self._settings, self._settings.session
         named: dict[str, list[Page]] = {}
         if session.consent.strip():
             reading, prompt = self.consent()
@@ -156,4 +156,9 @@ class Pages:
             "unanswered": [self.unanswered()],
             "closing": self.closing(),
         }
-        return [(name, page) for name, pages in named.items() for page in pages]
+        unmet = {
+            *["practice", "correct", "wrong", "missed", "main"] * (not settings.practice_trials),
+            *["repeats"] * (not settings.max_repeats),
+            *["unanswered"] * (not session.pause_after_misses),
+        }
+        return [(name, page) for name in named if name not in unmet for page in named[name]]

@@ -71,6 +71,11 @@ def _explained() -> Iterator[None]:
         kind = type(error)
         if kind.__name__ == "NoSuchDisplayException":
             raise StudyError(_NO_SCREEN.format(f"DISPLAY is {os.environ['DISPLAY']}")) from None
+        if isinstance(error, ModuleNotFoundError) and error.name in ("psychopy", "pyglet"):
+            raise StudyError(
+                "The window needs PsychoPy, which is not installed here. Install facetrials on "
+                "Python 3.11, where it comes by default."
+            ) from None
         if kind in (ImportError, RuntimeError) or kind.__module__.startswith("pyglet"):
             raise StudyError(f"PsychoPy cannot open a window ({error}). {LIBRARIES}") from None
         raise

@@ -72,10 +72,12 @@ def _begin(
 ) -> Outcome:
     rig_name = request.study.rig_file(request.rig).stem
     rig = read_rig(request.study, rig_name)
+    own: dict[str, Any] = {"seed": secrets.randbits(53), "retest": place.retest}
+    own["pilot"] = request.pilot
     record, schedule = Enrolment(experiment, rig_name, rig, source).enrol(
         place.folder.name.partition(".")[0],
         assign_observer(experiment.settings, request.store, place, request.levels),
-        **{"seed": secrets.randbits(53), "retest": place.retest, "pilot": request.pilot} | recorded,
+        **own | recorded,
     )
     images = {image: read_image(request.study, image) for image in record.pixel_hashes}
     experiment.stage(rig).require_room(schedule.plan.trials, rig_name)

@@ -84,7 +84,9 @@ class Typesetter:
             layout.draw(painter, QPointF((columns - self._line_px) // 2, round(top)))
             top += layout.boundingRect().height()
         painter.end()
-        drawn = np.frombuffer(canvas.constBits().asstring(canvas.sizeInBytes()), np.uint8)
+        bits = canvas.constBits()
+        assert bits is not None
+        drawn = np.frombuffer(bits.asstring(canvas.sizeInBytes()), np.uint8)
         return drawn.reshape(rows, columns, 4)[..., :3]
 
     def split(self, text: str) -> list[str]:
@@ -193,5 +195,5 @@ class Typesetter:
         for picture, (width, height) in zip(pictures, sizes, strict=True):
             top = round(middle * self._height - height / 2)
             shown = Image.fromarray(picture).convert("RGB").resize((width, height), how)
-            screen[top : top + height, left : left + width] = shown
+            screen[top : top + height, left : left + width] = np.asarray(shown)
             left += width + gap

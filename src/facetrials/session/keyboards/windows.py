@@ -53,7 +53,8 @@ def _library(name: str) -> Any:
 def _layout_handles() -> list[int]:
     user32, handles = _library("user32"), (c_void_p * 64)()
     user32.GetKeyboardLayout.restype = c_void_p
-    return [user32.GetKeyboardLayout(0), *handles[: user32.GetKeyboardLayoutList(64, handles)]]
+    user32.GetKeyboardLayoutList(len(handles), handles)
+    return [user32.GetKeyboardLayout(0), *filter(None, handles)]
 
 
 def _virtual_key(scan_code: int, layout: int) -> int:
