@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import facetrials
 from facetrials import StudyError
 from facetrials.session.desktop import desktop_problems
 from facetrials.session.keyboards.base import map_keys
@@ -93,3 +94,10 @@ def test_macos_names_input_monitoring_and_hears_keys_only_with_the_focus(quartz,
     quartz.CGPreflightListenEventAccess = lambda: False
     with pytest.raises(StudyError, match="Input Monitoring"):
         macos.MacKeyboard(window, ["a"], heard.append)
+
+
+@pytest.mark.parametrize("command", ["run", "rig", "preview", "pilot"])
+def test_without_psychopy_the_python_that_has_it_is_named(small, monkeypatch, command):
+    monkeypatch.setitem(sys.modules, "psychopy", None)
+    with pytest.raises(StudyError, match=r"Python 3\.11"):
+        getattr(facetrials, command)(small, "match-to-sample")

@@ -15,7 +15,7 @@ from facetrials.session.frames import FrameDisplay
 from facetrials.session.markers import open_markers
 from facetrials.session.plots import plot_intervals
 from facetrials.session.refresh import Refresh, measure_refresh, size_problems, timing_problems
-from facetrials.session.screens import open_window
+from facetrials.session.screens import open_window, require_psychopy
 from facetrials.session.store import safe_name
 from facetrials.study.errors import StudyError
 from facetrials.study.files import read_text, write_text
@@ -89,6 +89,7 @@ def rig(
     The window asks for a ruler's reading and tests the keys, unless `prompts` is false. Gamma is
     fitted to `luminances`, or with `photometer` to readings typed beside grey patches.
     """
+    require_psychopy()
     study = Study.open(study)
     exists = name.casefold() in map(str.casefold, study.rig_names())
     path = study.rig_file(name) if exists else study.rigs / f"{safe_name(name, 'a rig name')}.toml"

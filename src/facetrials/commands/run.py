@@ -18,7 +18,7 @@ from facetrials.session.pages import Pages
 from facetrials.session.proofs import Proofs
 from facetrials.session.recorder import Recorder
 from facetrials.session.schedule import Schedule
-from facetrials.session.screens import open_window
+from facetrials.session.screens import open_window, require_psychopy
 from facetrials.session.sitting import Outcome, sit
 from facetrials.study.errors import StudyError
 from facetrials.study.images import Pixels, read_image
@@ -71,6 +71,7 @@ def run(
 
 
 def in_window(request: Request) -> Outcome | None:
+    require_psychopy()
     try:
         request = complete(request)
     except Stopped:
@@ -123,6 +124,7 @@ def _window(
 
 def preview(study: StudyPath, experiment: str, trials: int = 3) -> None:
     """Show a few trials with feedback in an ordinary window, on any screen. Nothing is saved."""
+    require_psychopy()
     if trials < 1:
         raise StudyError(f"A preview needs at least 1 trial, not {trials}.")
     opened, rig = ready_to_show(study, experiment), read_rig(shipped_study(), "paper")

@@ -13,6 +13,7 @@ LIBRARIES = (
     "libxcb-keysyms1 libxcb-shape0 fonts-dejavu-core`. On other systems, install the graphics "
     "card's own driver."
 )
+WHICH_PYTHON = "It comes with facetrials on Python 3.11, and outside Windows on 3.12 too."
 _PER_MONITOR_AWARE_V2 = -4  # what Qt asks for too
 
 
@@ -34,6 +35,8 @@ def start_text_engine() -> object:
     use_true_pixels()
     try:
         from PyQt6.QtGui import QGuiApplication
+    except ModuleNotFoundError:
+        raise NoTextEngine(f"Text is drawn by Qt, which is not installed. {WHICH_PYTHON}") from None
     except ImportError as error:
         raise NoTextEngine(f"Qt cannot draw text here ({error}). {LIBRARIES}") from None
     platform = "windows" if sys.platform == "win32" else "offscreen"

@@ -6,9 +6,10 @@ import sys
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from facetrials.session.qt import LIBRARIES, start_text_engine
+from facetrials.session.qt import LIBRARIES, WHICH_PYTHON, start_text_engine
 from facetrials.session.typesetter import Style
 from facetrials.study.errors import StudyError
 from facetrials.study.images import Pixels
@@ -25,7 +26,13 @@ _PLAIN = Style()
 _ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 
 
+def require_psychopy() -> None:
+    if not find_spec("psychopy"):
+        raise StudyError(f"The window needs PsychoPy, which is not installed. {WHICH_PYTHON}")
+
+
 def require_screen() -> None:
+    require_psychopy()
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise StudyError(_NO_SCREEN.format("DISPLAY is not set"))
 
@@ -71,11 +78,6 @@ def _explained() -> Iterator[None]:
         kind = type(error)
         if kind.__name__ == "NoSuchDisplayException":
             raise StudyError(_NO_SCREEN.format(f"DISPLAY is {os.environ['DISPLAY']}")) from None
-        if isinstance(error, ModuleNotFoundError) and error.name in ("psychopy", "pyglet"):
-            raise StudyError(
-                "The window needs PsychoPy, which is not installed here. Install facetrials on "
-                "Python 3.11, where it comes by default."
-            ) from None
         if kind in (ImportError, RuntimeError) or kind.__module__.startswith("pyglet"):
             raise StudyError(f"PsychoPy cannot open a window ({error}). {LIBRARIES}") from None
         raise
