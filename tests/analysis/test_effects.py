@@ -20,7 +20,8 @@ FACTORS = ["group", "hand", "turn", "time"]
 AOV = """
 cells <- read.csv(file("stdin"), stringsAsFactors = TRUE)
 for (measure in c("accuracy", "d_prime", "rt_correct_ms")) {
-  fit <- aov(cells[[measure]] ~ group * hand * turn * time + Error(participant / (turn * time)), cells)
+  y <- cells[[measure]]
+  fit <- aov(y ~ group * hand * turn * time + Error(participant / (turn * time)), cells)
   for (stratum in summary(fit)) {
     rows <- stratum[[1]]
     write.table(cbind(measure, trimws(rownames(rows)), rows[c(1, 4, 5)]), sep = ",",
