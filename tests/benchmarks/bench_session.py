@@ -47,7 +47,7 @@ def study_with(folder, durations_ms, blocks, trials):
 
 
 def lineup_of_eight(folder):
-    """Eight 400 × 400 colour faces, on a 1920 × 1080 screen for 4 of each trial's 4.1 seconds."""
+    """Eight numbered 400 × 400 colour faces, on a 1920 × 1080 screen for 4 s of every 4.1."""
     root, rng = facetrials.init(folder / "study"), np.random.default_rng(0)
     for person, condition in product(range(9), ("neutral", "smile")):
         path = folder / f"photographs/{person}/{condition}.png"

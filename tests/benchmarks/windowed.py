@@ -57,9 +57,8 @@ def ours():
 
 
 def builder():
-    """A routine as Builder compiles it, but in its favour: it logs and saves nothing, draws no
-    captions, and setting each trial's images is not counted. It draws by hand, since autoDraw would
-    draw inside the flip.
+    """A routine as Builder compiles it, but in its favour: it logs and saves nothing, and setting
+    each trial's images is not counted. It draws by hand, since autoDraw would draw inside the flip.
     """
     from psychopy.hardware.keyboard import Keyboard
 
@@ -77,6 +76,9 @@ def builder():
         start, end = end, end + rig.frames(phase.duration_ms)
         stimuli = [visual.ImageStim(window) for _ in phase.pictures]
         images += stimuli
+        for picture in (each for each in phase.pictures if each.caption):
+            below = picture.y_px - read_size(study, picture.image)[1] // 2 - 30
+            stimuli.append(visual.TextStim(window, picture.caption, pos=(picture.x_px, below)))
         parts += [SimpleNamespace(stimulus=s, start=start, end=end) for s in stimuli or [cross]]
         if phase.asks:
             opening = start
