@@ -183,7 +183,10 @@ def assert_durations(root, plan, trials):
     ).set_axis(["asked_ms", "recorded_ms", "dropped"], axis=1)
     # The last two changes are to the closing cross and to the closing page.
     onsets = (np.flatnonzero(np.diff(checksums)) + 1)[-len(displays) - 2 : -1]
-    assert (displays["recorded_ms"] - np.diff(times[onsets]) * 1000).abs().median() < 2
+    # A flip is stamped after it was logged, and before the next one is.
+    earliest, latest = times[onsets] * 1000, times[onsets + 1] * 1000
+    shortest, longest = earliest[1:] - latest[:-1], latest[1:] - earliest[:-1]
+    assert displays["recorded_ms"].between(shortest, longest).all(), displays
     timed = displays.assign(flips=np.diff(onsets)).dropna(subset="asked_ms")
     missing = (timed["asked_ms"] * 0.06).round() - timed["flips"]
     assert missing.between(0, timed["dropped"]).all(), timed
