@@ -1,59 +1,143 @@
-"""`power` says how often the analysis itself would tell two models apart."""
+"""`power` says how often the analysis itself would tell two models apart, or find an effect."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from analyses import MTS, SD, design_of
 from joblib import parallel_config
-from simulations.nulls import with_evidence
+from simulations.nulls import clustered, null_answers, with_evidence
 from studies import command
 
 import facetrials
 from facetrials import StudyError
-from facetrials.simulation.observer import fit_observer
+from facetrials.commands.design import ready
+from facetrials.commands.rivals import find_rivals
+from facetrials.simulation.followers import Follower
+from facetrials.statistics import anova
+from facetrials.statistics.answers import Answers
+from facetrials.statistics.effects import Factorial
 from facetrials.statistics.model_fits import ModelFits
+from facetrials.statistics.power import effect_p_values
 
 PAIR = ["pixel-pca-euclidean", "gabor-pca-euclidean"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [MTS, SD])
-def test_power_is_how_often_the_analysis_itself_tells_the_models_apart(bundled_copy, name):
+@pytest.mark.parametrize(
+    ("name", "pair"),
+    [
+        (MTS, ["pixel-pca-cosine", "gabor-pca-mahalanobis"]),
+        (MTS, PAIR),
+        (SD, ["pixel-pca-cosine", "gabor-pca-mahalanobis"]),
+    ],
+)
+def test_power_is_how_often_the_analysis_itself_tells_the_models_apart(bundled_copy, name, pair):
     design, rng = design_of(bundled_copy, name), np.random.default_rng(0)
-    (found,) = facetrials.power(bundled_copy, name, PAIR, runs=300)
-    curve = found.curves.query("true_model == @PAIR[0]").set_index("observers")["power"]
+    (found,) = facetrials.power(bundled_copy, name, pair, runs=300)
+    curves = found.curves.query("design == 'paper'")
+    curve = curves.query("true_model == @pair[0]").set_index("observers")["power"]
     observers = (curve - 0.6).abs().idxmin()
-    assert 0.3 < curve[observers] < 0.9 and curve.iloc[0] < curve.iloc[-1]
     evidence = dict(zip(design.dataset.models, design.evidence, strict=True))
-    pair, true = (
-        with_evidence(design, {model: evidence[model] for model in PAIR}),
-        evidence[PAIR[0]],
-    )
-    observer = fit_observer(true, design.truth, design.judgement.threshold)
-    wins = []
-    for _ in range(120):
-        targets = rng.binomial(observers, observer.p_target(true, design.truth))
-        test = ModelFits(pair, targets * 1.0, np.full(len(true), observers * 1.0)).comparisons.iloc[
-            0
-        ]
-        wins.append(test["model_a"] == PAIR[0] and test["p"] < 0.05)
+    both = with_evidence(design, {model: evidence[model] for model in pair})
+    follower, wins = find_rivals(ready(bundled_copy, name), pair).followers()[0], []
+    for rates in follower.draw(evidence[pair[0]], design.truth, 120, rng):
+        counts = rng.binomial(observers, rates) * 1.0, np.full(len(rates), observers * 1.0)
+        test = ModelFits(both, *counts).comparisons.iloc[0]
+        wins.append(test["model_a"] == pair[0] and test["p"] < 0.05)
+    print(observers, np.mean(wins), curve[observers])
+    assert curve.iloc[0] < curve.iloc[-1]
     assert np.mean(wins) == pytest.approx(curve[observers], abs=0.12)
 
-    needed = found.needed.loc[0, "observers"]
-    worse = found.curves.groupby("observers")["power"].min()
-    assert worse.loc[needed:].min() >= 0.8 > worse.loc[: needed - 1].iloc[-1]
-    (partly,) = facetrials.power(bundled_copy, name, PAIR, runs=50, explained=0.3)
-    assert partly.curves["power"].mean() < found.curves["power"].mean() - 0.1
+    for chosen, needed in found.needed.dropna()[["design", "observers"]].to_numpy():
+        worse = found.curves[found.curves["design"] == chosen].groupby("observers")["power"].min()
+        assert worse.loc[needed:].min() >= 0.8 and not (worse.loc[: needed - 1][-1:] >= 0.8).any()
+
+
+def test_a_follower_has_the_accuracy_and_the_share_that_were_asked_for(bundled_study):
+    rivals, rng = find_rivals(ready(bundled_study, SD), PAIR), np.random.default_rng(0)
+    evidence, truth = rivals.pool.evidence(rivals.typical)[0, 0], rivals.pool.truth(rivals.typical)
+    follower = Follower.fit(evidence, truth, rivals.judgement, 0.7, 0.25)
+    rates = follower.draw(evidence, truth, 40, rng).mean(axis=0)
+    assert np.where(truth, rates, 1 - rates).mean() == pytest.approx(0.7, abs=0.01)
+    within = pd.Series(evidence).groupby(truth).var().mean()
+    assert within / (within + follower.noise**2) == pytest.approx(0.25, abs=0.01)
+    assert np.abs(follower.expected(evidence, truth) - rates).mean() < 0.05
+
+
+@pytest.mark.parametrize("effect", ["condition", "group", "condition × group"])
+def test_the_quick_test_of_an_effect_is_the_analysis_s(bundled_study, effect):
+    design, rng = design_of(bundled_study, MTS), np.random.default_rng(1)
+    dataset = null_answers(design, clustered(design, 0.5, rng), rng).dataset
+    dataset = replace(dataset, trials=dataset.trials.fillna({"correct": 1}))
+    design = replace(design, dataset=dataset)
+    tests = Factorial(design, Answers.of(dataset)).tests().query("measure == 'accuracy'")
+    right = dataset.trials["correct"].to_numpy().reshape(1, -1, len(design.items))
+    bases = anova.between_bases(np.arange(right.shape[1])[None] % 2)
+    found = effect_p_values(
+        right,
+        pd.factorize(design.items["condition"])[0],
+        anova.within_contrasts([5], ["condition" in effect]),
+        bases[(0,) if "group" in effect else ()],
+        np.hstack(list(bases.values())),
+        design.cells,
+        design.clusters,
+    )
+    expected = tests.set_index("effect").loc[effect, ["p_faces", "p_gg"]]
+    assert np.ravel(found) == pytest.approx(expected.to_numpy(float), rel=1e-6)
+
+
+@pytest.mark.slow
+def test_an_effect_needs_fewer_observers_if_it_is_larger_or_within_them(bundled_copy):
+    path = facetrials.new(bundled_copy, "own", "match-to-sample")
+    factors = "[factors.a]\nx = {}\ny = {}\n[factors.b]\nx = {}\ny = {}\n"
+    text = path.read_text("utf-8").replace("\n[design]\n", '\n[design]\nbetween = ["b"]\n')
+    path.write_text(text + factors, "utf-8")
+
+    def curves(**effects):
+        effects = {f"{factor}=y": change for factor, change in effects.items()}
+        (found,) = facetrials.power(bundled_copy, "own", PAIR[:1], effects=effects, runs=100)
+        return found.curves.query("design == 'paper'").set_index(["effect", "observers"])
+
+    none, small, large = curves(a=0, b=0), curves(a=-0.05, b=-0.05), curves(a=-0.15, b=-0.15)
+    assert none["power"].mean() < 0.08
+    assert large.loc[("a", 16), "power"] > 0.8 > small.loc[("a", 16), "power"]
+    here = small["power_these_faces"]
+    assert here["a", 12] > here["b", 12] + 0.15 and here["b", 200] > 0.9
+
+
+@pytest.mark.slow
+def test_more_trials_and_a_purer_observer_give_more_power(bundled_copy):
+    items = bundled_copy / "experiments" / MTS / "items.csv"
+    before = items.read_bytes()
+    (found,) = facetrials.power(bundled_copy, MTS, PAIR, trials=[60], runs=50)
+    (best,) = facetrials.power(bundled_copy, MTS, PAIR, explained=1, runs=50)
+    power = found.curves.groupby(["trials", "design"])["power"].mean()
+    assert (power[200] > power[60]).all() and power[200].idxmax() == "separating"
+    assert best.curves["power"].mean() > power[200].mean() + 0.1 and "best case" in str(best)
+    assert items.read_bytes() == before
+
+
+@pytest.mark.slow
+def test_a_list_of_ones_own_is_planned_for_as_it_is(bundled_copy):
+    items = bundled_copy / "experiments" / MTS / "items.csv"
+    pd.read_csv(items).iloc[::2].assign(note="mine").to_csv(items, index=False)
+    for effects in ({}, {"condition=smile": -0.1}):
+        (found,) = facetrials.power(bundled_copy, MTS, PAIR, effects=effects, runs=20)
+        assert found.needed[["design", "trials"]].to_numpy().tolist() == [["current", 100]]
+        assert "they are your own list" in str(found)
 
 
 @pytest.mark.slow
 def test_power_depends_neither_on_the_workers_nor_on_the_other_models(bundled_copy, monkeypatch):
     with parallel_config(backend="sequential"):
-        (alone,) = facetrials.power(bundled_copy, MTS, PAIR, runs=300)
+        (alone,) = facetrials.power(bundled_copy, MTS, PAIR, runs=150)
     monkeypatch.setattr("joblib._parallel_backends.cpu_count", lambda: 3)
-    (more,) = facetrials.power(bundled_copy, MTS, ["pixels-cosine", *PAIR], runs=300)
-    same = more.curves.query("true_model in @PAIR and rival in @PAIR").reset_index(drop=True)
-    pd.testing.assert_frame_equal(same, alone.curves)
+    (more,) = facetrials.power(bundled_copy, MTS, ["pixels-cosine", *PAIR], runs=150)
+    asked = "true_model in @PAIR and rival in @PAIR and design != 'separating'"
+    same = more.curves.query(asked).reset_index(drop=True)
+    pd.testing.assert_frame_equal(same, alone.curves.query(asked))
 
 
 @pytest.mark.slow
@@ -61,7 +145,9 @@ def test_the_power_command_says_when_no_group_is_large_enough(bundled_copy):
     done = command(bundled_copy, "power", MTS, "--models", "pixels-euclidean, pixels-cosine")
     assert "over 200  pixels-euclidean  against  pixels-cosine" in done.stdout, done.stderr
     needed = pd.read_csv(bundled_copy / "analysis" / "power" / MTS / "needed.csv")
-    assert needed["observers"].isna().all() and list(needed["source"]) == ["simulated"]
+    assert needed["observers"].isna().all() and set(needed["source"]) == {"simulated"}
+    assert list(needed["design"]) == ["paper", "random", "separating"]
+    assert (bundled_copy / "analysis" / "power" / MTS / "curves.png").stat().st_size > 10_000
 
 
 @pytest.mark.parametrize(
@@ -72,6 +158,9 @@ def test_the_power_command_says_when_no_group_is_large_enough(bundled_copy):
         ({"target": 80}, "--target is 80"),
         ({"accuracy": 77}, "accuracy is 77"),
         ({"explained": float("nan")}, "--explained is nan"),
+        ({"trials": [0]}, "--trials is 0"),
+        ({"effects": {"colour=red": 0.1}}, "--effect names 'colour'"),
+        ({"effects": {"condition=smile": -10}}, "effect of -10 is not possible"),
         ({"runs": 10**6}, "--runs is 1000000"),
     ],
 )

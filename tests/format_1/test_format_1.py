@@ -153,3 +153,12 @@ def test_the_shipped_experiments_keep_their_items_pixels_and_protocol(tmp_path, 
     root = facetrials.init(tmp_path / "study")
     set_settings(root, experiment, names='["pixels-cosine"]')  # the others only take time
     assert scripted.bundled_design(root, experiment) == FROZEN["bundled"][experiment]
+
+
+@pytest.mark.slow
+def test_a_column_of_the_list_that_sessions_ran_without_is_passed_over(old, capsys):
+    path = old / "experiments" / MTS / "items.csv"
+    pd.read_csv(path).assign(sample_ms=50).to_csv(path, index=False)
+    (results,) = facetrials.analyze(old, MTS)
+    assert results.summary.accuracy > 0 and "sample_ms" not in results.dataset.items
+    assert "sample_ms had no effect on the sessions" in capsys.readouterr().err

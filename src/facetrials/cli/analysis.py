@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from facetrials.cli.study import AnyExperiment, Scheduler
+from facetrials.cli.study import AnyExperiment, Scheduler, read_effects
 
 
 def analyze(
@@ -62,23 +62,40 @@ def power(
         list[str] | None,
         typer.Option("--models", "--model", metavar="A,B", help="Default: the study's models."),
     ] = None,
+    effect: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FACTOR=LEVEL:CHANGE",
+            help="Plan for a change in proportion correct, such as orientation=inverted:-0.1.",
+        ),
+    ] = None,
+    trials: Annotated[
+        list[str] | None, typer.Option(metavar="N,M", help="Other numbers of trials to try.")
+    ] = None,
     target: Annotated[float, typer.Option(help="The power wanted.")] = 0.8,
-    accuracy: Annotated[float, typer.Option(help="Observers' proportion correct.")] = 0.775,
+    accuracy: Annotated[float, typer.Option(help="Proportion correct in general.")] = 0.775,
     explained: Annotated[
         float, typer.Option(help="The true model's share of what observers have in common.")
-    ] = 1.0,
+    ] = 0.5,
     runs: Annotated[int, typer.Option(help="Simulated experiments for each figure.")] = 200,
     seed: Annotated[int, typer.Option(help="Of the simulated answers.")] = 0,
     scheduler: Scheduler = None,
 ) -> None:
-    """Find by simulation how many observers are needed to tell models apart."""
+    """Find by simulation how many observers and trials each design needs."""
     import facetrials
 
-    names = [name.strip() for given in models or [] for name in given.split(",") if name.strip()]
+    try:
+        counts = [int(count) for count in _parts(trials)]
+    except ValueError:
+        raise typer.BadParameter(
+            "give whole numbers, as in 100,400", param_hint="--trials"
+        ) from None
     found = facetrials.power(
         ".",
         experiment,
-        names,
+        _parts(models),
+        effects=read_effects(effect),
+        trials=counts,
         target=target,
         accuracy=accuracy,
         explained=explained,
@@ -86,4 +103,8 @@ def power(
         seed=seed,
     )
     print("\n\n".join(map(str, found)))
-    print("\nThe tables are in analysis/power/.")
+    print("\nThe tables and curves are in analysis/power/.")
+
+
+def _parts(options: list[str] | None) -> list[str]:
+    return [part.strip() for given in options or [] for part in given.split(",") if part.strip()]

@@ -91,3 +91,13 @@ def check(
     checked = facetrials.check(".", experiment, rig)
     warnings = dict.fromkeys(f"Warning: {text}" for each in checked for text in each.warnings)
     print(*checked, *(warnings or ["No problems found."]), sep="\n\n")
+
+
+def read_effects(options: list[str] | None) -> dict[str, float]:
+    """From each `--effect FACTOR=LEVEL:CHANGE`."""
+    planted = [text.rpartition(":") for text in options or []]
+    try:
+        return {cell: float(change) for cell, _, change in planted}
+    except ValueError:
+        problem = "end each with :CHANGE, as in :-0.1"
+        raise typer.BadParameter(problem, param_hint="--effect") from None

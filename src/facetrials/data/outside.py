@@ -44,19 +44,23 @@ _RESERVED = (
 
 
 def with_outside(
-    table: DistanceTable, experiment: Experiment, files: Sequence[str | Path] = ()
+    table: DistanceTable,
+    experiment: Experiment,
+    files: Sequence[str | Path] = (),
+    shown: Pairs | None = None,
 ) -> DistanceTable:
     """Add the models of every table in `analysis/outside/`, and of `files`.
 
-    Each must give the pairs that the items show. Other pairs that it leaves out are NaN.
+    Each must give the pairs `shown`, which by default are the items'. Others that it lacks are NaN.
     """
     study, hashes = experiment.study, _photograph_hashes(experiment.manifest)
     photographs = {plain_text(image).casefold(): image for image in hashes}
-    items = experiment.shown_items
-    columns = Judgement.of(items).test_columns
-    shown = Pairs.listed(
-        pd.concat([items["sample"]] * len(columns)), pd.concat([items[c] for c in columns])
-    )
+    if shown is None:
+        items = experiment.shown_items
+        columns = Judgement.of(items).test_columns
+        shown = Pairs.listed(
+            pd.concat([items["sample"]] * len(columns)), pd.concat([items[c] for c in columns])
+        )
     images = _Images(
         lambda name: _image_id(name, photographs),
         lambda image: (photograph_id(image), hashes[photograph_id(image)]),
@@ -82,6 +86,10 @@ def with_outside_by_name(
 
     images = _Images(_path_finder(table.pairs.images), made_from, only_these=False)
     return _joined(table, study, name, shown, images, files)
+
+
+def outside_models(study: Study) -> set[str]:
+    return {model for path in _in_folder(study) for model in _read(path)["model"].unique()}
 
 
 def remember_faces(study: Study) -> None:

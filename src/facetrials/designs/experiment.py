@@ -15,7 +15,7 @@ import pandas as pd
 from facetrials.designs import tasks
 from facetrials.designs.choosing import candidates, choose_items
 from facetrials.designs.faces import Faces, UnusableFaces
-from facetrials.designs.item_list import check_items, conditions_of, read_list
+from facetrials.designs.item_list import check_items, conditions_of, read_list, without_unused
 from facetrials.designs.likeness import Likeness
 from facetrials.designs.placement import Size, Stage
 from facetrials.designs.plan import Plan
@@ -161,14 +161,19 @@ class Experiment:
         table = read_list(path, self.task.image_columns) if path.exists() else self.items_as_run()
         if table is None:
             raise StudyError(f"{path} is missing. Run `facetrials design {self.name}`.")
+        has_more = path.exists() and set(table) - set(self.task.item_columns)
+        if has_more and (as_run := self.items_as_run(format_1=True)) is not None:
+            table = without_unused(table, self.task, as_run)
         return check_items(table, self.task, self.manifest)
 
-    def items_as_run(self) -> pd.DataFrame | None:
+    def items_as_run(self, format_1: bool = False) -> pd.DataFrame | None:
         """Those in a session's record, a person's if there is one."""
         folders = self.study.session_folders(self.name)
         for folder in sorted(folders, key=lambda folder: folder.parents[1].name != "people"):
             with suppress(StudyError):
-                table = pd.DataFrame(Session.open(folder).record.items, dtype="str")
+                if (session := Session.open(folder)).plan_file.exists() and format_1:
+                    continue
+                table = pd.DataFrame(session.record.items, dtype="str")
                 table.attrs["path"] = str(folder / "session.json")
                 return table
         return None

@@ -33,11 +33,11 @@ class Observer:
     lapse_rate: float = LAPSE_RATE  # the share of answers that are guesses
     miss_rate: float = MISS_RATE  # the share of trials with no answer
 
-    def p_target(self, evidence: Floats, target_is_correct: Bools) -> Floats:
+    def p_target(self, evidence: Floats, target_is_correct: Bools, flattening: float = 1) -> Floats:
         """The probability of the target response on each item, given that there is an answer."""
         truth = np.where(target_is_correct, 1, -1)
         log_odds = self.slope * (evidence - self.criterion) + self.insight * truth
-        attentive = expit(logit(self.chance) + log_odds)
+        attentive = expit((logit(self.chance) + log_odds) / flattening)
         return self.lapse_rate * self.chance + (1 - self.lapse_rate) * attentive
 
     def p_correct(self, evidence: Floats, target_is_correct: Bools) -> Floats:

@@ -1,0 +1,123 @@
+"""Rival models on one experiment's faces: their observers, and the lists that could test them."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from facetrials.designs.exchange import improve
+from facetrials.designs.experiment import Experiment
+from facetrials.designs.pool import Pool
+from facetrials.designs.upkeep import usual_items
+from facetrials.judgement import Judgement
+from facetrials.simulation.disagreement import Disagreement
+from facetrials.simulation.followers import EXPLAINED, Follower
+from facetrials.simulation.observer import ACCURACY, Bools
+from facetrials.statistics.clusters import Clusters
+from facetrials.study.distances import DistanceTable
+from facetrials.study.metrics import Floats
+from facetrials.study.settings.factors import cross
+
+PAPER, RANDOM, SEPARATING = DESIGNS = ("paper", "random", "separating")
+_TYPICAL_ITEMS = 20_000
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A list as observers meet it. Where their levels change an item's images, each is an item."""
+
+    evidence: Floats  # models × items
+    truth: Bools
+    clusters: Clusters
+    seen: np.ndarray  # combinations of between-observer levels × trials: the item
+    levels: pd.DataFrame = field(default_factory=pd.DataFrame)  # for `seen`, read row by row
+    factors: tuple[str, ...] = ()  # those that an item decides
+
+
+@dataclass(frozen=True)
+class Rivals:
+    experiment: Experiment
+    table: DistanceTable
+    models: list[str]
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        return Judgement(self.experiment.task.same_different, self.experiment.task.test_columns)
+
+    @cached_property
+    def pool(self) -> Pool:
+        return Pool(self.experiment, self.table, self.models)
+
+    @cached_property
+    def typical(self) -> np.ndarray:
+        """Rows of the pool that stand for these faces in general."""
+        return self.pool.draw(_TYPICAL_ITEMS, np.random.default_rng(0))
+
+    def followers(
+        self, accuracy: float = ACCURACY, explained: float = EXPLAINED, on: Shown | None = None
+    ) -> list[Follower]:
+        """They have this accuracy on faces in general, unless they are fitted `on` one list."""
+        if on is None:
+            looks = self.pool.evidence(self.typical)
+            evidence = looks.reshape(len(self.models), -1)
+            truth = np.tile(self.pool.truth(self.typical), looks.shape[1])
+        else:
+            evidence, truth = on.evidence, on.truth
+        return [Follower.fit(x, truth, self.judgement, accuracy, explained) for x in evidence]
+
+    def items(self, design: str, count: int) -> pd.DataFrame:
+        """Plain items, as `design` would write them."""
+        if design != SEPARATING:
+            return usual_items(redesigned(self.experiment, count, match_foils=design == PAPER))
+        rivals = self if self.models == sorted(self.models) else self._in_order
+        pool, rng = rivals.pool, np.random.default_rng(self.experiment.settings.design.seed)
+        start = pool.encode(self.items(RANDOM, count))
+        criterion = Disagreement(pool, rivals.followers(), rivals.typical, start)
+        return self.experiment.numbered(pool.decode(improve(start, pool, criterion, rng)), "item")
+
+    @cached_property
+    def _in_order(self) -> "Rivals":
+        return replace(self, models=sorted(self.models))
+
+    def shown(self, plain: pd.DataFrame) -> Shown:
+        experiment, columns = self.experiment, list(self.judgement.image_columns)
+        between = cross(experiment.settings.between)
+        every = pd.concat([experiment.shown(plain, cell) for cell in between], ignore_index=True)
+        items = every.drop_duplicates(["item", *columns])
+        seen = every.groupby(["item", *columns], sort=False).ngroup().to_numpy()
+
+        def distance_to(test: str) -> Floats:
+            return np.array(
+                [self.table.between(m, items["sample"], items[test]) for m in self.models]
+            )
+
+        people = np.array([experiment.identities(items[column]) for column in columns])
+        groups = experiment.manifest.groupby("identity")["group"].first()
+        levels = every.drop(columns=["item", *columns])
+        return Shown(
+            self.judgement.evidence(distance_to),
+            self.judgement.target_is_correct(items),
+            Clusters(np.unique(people, return_inverse=True)[1].reshape(people.shape)),
+            seen.reshape(len(between), -1),
+            levels.assign(face_group=experiment.identities(every["sample"]).map(groups)),
+            experiment.task.factors,
+        )
+
+
+class _Draft(Experiment):
+    """An experiment whose `items.csv`, which may be missing or stale, plays no part."""
+
+    @cached_property
+    def plain_items(self) -> pd.DataFrame:
+        return pd.DataFrame(columns=list(self.task.item_columns), dtype="str")
+
+
+def redesigned(experiment: Experiment, count: int | None = None, **design: Any) -> Experiment:
+    """The experiment before it has items, with another number of them or other `[design]` keys."""
+    settings = experiment.settings
+    changes: dict[str, Any] = {"design": settings.design.model_copy(update=design)}
+    changes |= {"blocks": 1, "trials_per_block": count} if count else {}
+    task = type(experiment.task)(settings.model_copy(update=changes))
+    return _Draft(experiment.study, experiment.name, task)
