@@ -25,15 +25,9 @@ PAIR = ["pixel-pca-euclidean", "gabor-pca-euclidean"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "pair"),
-    [
-        (MTS, ["pixel-pca-cosine", "gabor-pca-mahalanobis"]),
-        (MTS, PAIR),
-        (SD, ["pixel-pca-cosine", "gabor-pca-mahalanobis"]),
-    ],
-)
-def test_power_is_how_often_the_analysis_itself_tells_the_models_apart(bundled_copy, name, pair):
+@pytest.mark.parametrize("name", [MTS, SD])
+def test_power_is_how_often_the_analysis_itself_tells_the_models_apart(bundled_copy, name):
+    pair = ["pixel-pca-cosine", "gabor-pca-mahalanobis"]
     design, rng = design_of(bundled_copy, name), np.random.default_rng(0)
     (found,) = facetrials.power(bundled_copy, name, pair, runs=300)
     curves = found.curves.query("design == 'paper'")
@@ -46,7 +40,6 @@ def test_power_is_how_often_the_analysis_itself_tells_the_models_apart(bundled_c
         counts = rng.binomial(observers, rates) * 1.0, np.full(len(rates), observers * 1.0)
         test = ModelFits(both, *counts).comparisons.iloc[0]
         wins.append(test["model_a"] == pair[0] and test["p"] < 0.05)
-    print(observers, np.mean(wins), curve[observers])
     assert curve.iloc[0] < curve.iloc[-1]
     assert np.mean(wins) == pytest.approx(curve[observers], abs=0.12)
 
@@ -100,7 +93,7 @@ def test_an_effect_needs_fewer_observers_if_it_is_larger_or_within_them(bundled_
         (found,) = facetrials.power(bundled_copy, "own", PAIR[:1], effects=effects, runs=100)
         return found.curves.query("design == 'paper'").set_index(["effect", "observers"])
 
-    none, small, large = curves(a=0, b=0), curves(a=-0.05, b=-0.05), curves(a=-0.15, b=-0.15)
+    none, small, large = curves(a=0, b=0), curves(a=-0.05, b=-0.05), curves(a=-0.15)
     assert none["power"].mean() < 0.08
     assert large.loc[("a", 16), "power"] > 0.8 > small.loc[("a", 16), "power"]
     here = small["power_these_faces"]

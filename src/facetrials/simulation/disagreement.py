@@ -101,8 +101,9 @@ class Disagreement:
         on_variances = weights.sum(axis=1) + (weights * slopes * np.abs(slopes)).sum(axis=0)
         gradient = np.diag(on_variances) - 2 * weights * np.abs(slopes)
         values, margins, extreme = self._predictions(rows)
-        centred = values - drift[rows[:, IS_DIFFERENT]].T[:, None]
-        gain = (centred * np.tensordot(gradient, centred, 1)).sum(axis=0).mean(axis=0)
+        mean = drift[rows[:, IS_DIFFERENT]].T[:, None]
+        pulled = np.tensordot((gradient + gradient.T) / 2, values, 1)
+        gain = ((values - 2 * mean) * pulled).sum(axis=0).mean(axis=0)
         drifting = 2 * ((margins @ drift).T * values.mean(axis=1)).mean(axis=0)
         return (gain - _EXTREME_COST * extreme - _DRIFT_COST * drifting) / self._count
 
