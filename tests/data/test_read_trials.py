@@ -315,5 +315,5 @@ def test_factors_and_ratings_keep_their_spelling_and_types(tiny):
     assert set(trials["group"]) == {"a", "b"}
     assert str(trials["confidence"].dtype) == "Int64"
     path = folders[0] / "trials.csv"
-    path.write_bytes(path.read_bytes().replace(b",'-30deg,", b",-30deg,").replace(b",007,", b",7,"))
+    path.write_bytes(path.read_bytes().replace(b",-30deg,", b",'-30deg,").replace(b",007,", b",7,"))
     pd.testing.assert_frame_equal(load_trials(tiny, "own"), trials)

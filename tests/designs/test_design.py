@@ -154,7 +154,7 @@ def test_new_faces_give_new_items(small):
 def test_a_condition_that_looks_like_a_formula_is_its_own_label(small):
     change_manifest(small, lambda manifest: manifest.replace({"condition": {"smile": "-45deg"}}))
     assert (ready(small, MTS).items["condition"] == "-45deg").sum() == 30
-    assert "'-45deg" in items_file(small, MTS).read_text()
+    assert ",-45deg," in items_file(small, MTS).read_text()
 
 
 @pytest.mark.parametrize("template", ["sequential", "lineup"])

@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 from facetrials import StudyError
+from facetrials.designs.experiment import items_hash
+from facetrials.study.files import value_hash
 from facetrials.study.tables import read_table, write_table
 
 HEADER = ["File", "Test Condition", "n"]
@@ -125,3 +127,13 @@ def test_numbers_are_written_as_pandas_writes_them(tmp_path):
     write_table(tmp_path / "t.csv", table)
     assert (tmp_path / "t.csv").read_text() == table.to_csv(index=False, lineterminator="\n")
     assert table["x"].dtype == float
+
+
+def test_a_number_with_a_unit_is_written_plainly_and_hashed_as_format_1_did(tmp_path):
+    labels = pd.DataFrame({"label": ["-30deg", "+30°", "-1+cmd"]})
+    write_table(tmp_path / "t.csv", labels)
+    assert pd.read_csv(tmp_path / "t.csv")["label"].tolist() == ["-30deg", "+30°", "'-1+cmd"]
+    (tmp_path / "t.csv").write_text("label\n'-30deg\n")
+    old = read_table(tmp_path / "t.csv", ["label"])
+    assert old["label"].tolist() == ["-30deg"]
+    assert items_hash(old) == value_hash([["'-30deg"]])

@@ -32,7 +32,7 @@ from facetrials.study.settings.experiment import Settings
 from facetrials.study.settings.factors import cross
 from facetrials.study.settings.rig import Rig
 from facetrials.study.settings.section import read_toml, validate
-from facetrials.study.tables import without_formulas
+from facetrials.study.tables import as_format_1_cell, without_formulas
 
 
 def task_types() -> dict[str, type[Task[Any]]]:
@@ -324,4 +324,4 @@ class Experiment:
 
 def items_hash(items: pd.DataFrame) -> str:
     """The same for the same items, however their file was saved or sorted."""
-    return value_hash(sorted(without_formulas(items).to_numpy().tolist()))
+    return value_hash(sorted(without_formulas(items, as_format_1_cell).to_numpy().tolist()))

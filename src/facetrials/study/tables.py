@@ -16,6 +16,7 @@ from facetrials.study.table_formats import Grid, column_name, open_grid
 
 MAX_TABLE_MB = 50
 _FORMULA = r"(?![+-][0-9]+(\.[0-9]+)?\Z)[=+\-@\t\r]"  # a signed number, such as -45, is none
+_WITH_UNIT = re.compile(r"[+-][0-9]+(\.[0-9]+)?([^\W\d_]+|°)")  # nor is -30deg
 _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 
 
@@ -149,7 +150,7 @@ def spelling_key(label: str) -> str:
 
 def as_cell(text: str) -> str:
     """Users' text, made so that no spreadsheet runs it as a formula. `read_table` undoes it."""
-    return f"'{text}" if re.match(_FORMULA, text) else text
+    return text if _WITH_UNIT.fullmatch(text) else as_format_1_cell(text)
 
 
 def as_format_1_cell(text: str) -> str:

@@ -16,7 +16,7 @@ import pandas as pd
 from facetrials.study.errors import StudyError, some
 from facetrials.study.sessions import RECORDED_NAME, SessionRecord
 from facetrials.study.table_formats import column_name
-from facetrials.study.tables import Cells, as_cell, read_numbers, refuse_rows
+from facetrials.study.tables import Cells, as_typed, read_numbers, refuse_rows
 from facetrials.study.trials import dtype_of
 
 # Name -> values, in the order of showing. Numbers are floats, and NaN stands for an empty cell.
@@ -74,15 +74,15 @@ class TrialsFile:
         if name not in self._labelled and dtype_of(name) != "str":
             return self._numbers(name)[self.order]
         text = self.text[name][self.order]
-        changed = {cell: _unguarded(cell) or np.nan for cell in set(text) if cell[:1] in ("", "'")}
+        changed = {cell: as_typed(cell) or np.nan for cell in set(text) if cell[:1] in ("", "'")}
         return np.array([changed.get(cell, cell) for cell in text], object) if changed else text
 
     def labels(self, name: str, known: Collection[str]) -> np.ndarray:
         """A column whose every cell is one of these, in their spelling, or else is empty."""
         spelling: dict[object, Any] = dict.fromkeys(map(_plain, _MISSING), np.nan)
-        spelling |= {_plain(label): _unguarded(label) for label in known}
+        spelling |= {_plain(label): as_typed(label) for label in known}
         text = self.text[name][self.order]
-        found = {c: _unguarded(c) if c in known else spelling.get(_plain(c)) for c in set(text)}
+        found = {c: as_typed(c) if c in known else spelling.get(_plain(c)) for c in set(text)}
         labels = [found[cell] for cell in text]
         self.refuse([label is None for label in labels], name, f"is none of {some(known, 3)}")
         return np.array(labels, dtype=object)
@@ -155,10 +155,6 @@ class TrialsFile:
                 f"{self.cells.path}, line {self.cells.lines[row]}: {fault}. {self._mend}."
             )
         return order
-
-
-def _unguarded(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and as_cell(cell[1:]) == cell else cell
 
 
 def _same(found: Any, expected: Any) -> bool:
