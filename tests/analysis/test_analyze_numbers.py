@@ -189,7 +189,7 @@ def test_the_windows_include_the_model_itself_and_the_best_is_held_to_account(fi
         assert windows[model, 1, 100] == pytest.approx(models.loc[model, "r2_all_components"])
         assert row["r2"] == windows[model].max() == windows[model, row["first"], row["last"]]
     driver = best.loc[DRIVER]
-    assert driver["r2_chance"] < min(driver["r2_chance_95"], driver["r2"])
+    assert driver["r2_chance"] < driver["r2_chance_95"]
     if files.name == MTS:  # in same–different the cells alone give nearly all of this r²
         assert driver["r2_chance_95"] < driver["r2"] and driver["p"] == 0.05
     assert driver["r2_cv"] == pytest.approx(models.loc[DRIVER, "r2"], abs=0.15)

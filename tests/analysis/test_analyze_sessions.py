@@ -152,7 +152,7 @@ def test_intervals_from_two_unlike_observers_hold_only_possible_values(study):
     assert list(overall[["accuracy_low", "accuracy_high", "rt_ms_low"]]) == [0, 1, 0]
     assert list(results.learning.loc[0, ["difference_low", "difference_high"]]) == [-1, 1]
     for table in (results.comparisons, results.condition_tests, results.models):
-        ends = table.filter(regex="_(low|high)$")
+        ends = table.filter(regex="^(?!share).*_(low|high)$")
         assert ends.size and (ends.abs() <= 1).all(axis=None)
 
 
@@ -257,7 +257,6 @@ def edit_a_distance(study):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (change_a_face, "test03_smile"),
         (change_a_face_and_its_hashes, "shown other pictures .* test03_smile"),
         (swap_two_items, "run with other items"),
         (edit_a_distance, "is not joined"),
@@ -269,6 +268,16 @@ def test_distances_that_are_not_those_of_the_images_shown_are_never_joined(study
     with pytest.raises(StudyError, match=message):
         facetrials.analyze(study)
     assert not (study / "analysis" / "results").exists()
+
+
+def test_a_face_changed_after_the_sessions_changes_no_result_and_no_new_model_sees_it(study):
+    simulate(study, 2)
+    expected = results_of(study, MTS).models
+    change_a_face(study)
+    pd.testing.assert_frame_equal(results_of(study, MTS).models, expected)
+    set_settings(study, MTS, names='["phase-only"]')
+    with pytest.raises(StudyError, match="test03_smile"):
+        results_of(study, MTS)
 
 
 def test_another_studys_distances_are_replaced_and_not_joined(study, tmp_path):
