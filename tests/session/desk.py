@@ -13,7 +13,6 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,16 +74,23 @@ class Desk:
             self.process.kill()
             self.process.communicate()
 
-    def start(self, root, *words, hz=60, env=None, prefix=(), in_step=False, **process):
+    def start(self, root, *words, hz=60, env=None, prefix=(), in_step=False, then=None, **process):
         """With `in_step`, each picture stays until the desk looks for the next, or waits.
 
+        `then` is called once it has started, and again if it has to be restarted.
         `process` goes to `subprocess.Popen`, but for `program`, which replaces the stand-in's.
         """
         variables = {**os.environ, "DISPLAY": self.name, "WAYLAND_DISPLAY": ""}
         variables |= {"STAND_IN_HZ": str(hz or ""), "LP_NUM_THREADS": "0", **(env or {})}
         variables["STAND_IN_STEPS"] = str(self._steps.filename) if in_step else ""
         line = [*prefix, *process.pop("program", (PYTHON, "-P", STAND_IN)), *map(str, words)]
-        launch = partial(self._launch, line, cwd=root, env=variables, **process)
+
+        def launch():
+            self._launch(line, cwd=root, env=variables, **process)
+            if then:
+                then()
+            return self.process
+
         self._in_step, self._restarts = in_step, [launch] * (_RESTARTS if hz else 0)
         return launch()
 

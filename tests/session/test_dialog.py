@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -58,7 +59,9 @@ def test_consent_and_intake(desk, small):
     desk.settle()
     subprocess.run(["setxkbmap", "-display", desk.name, "fr"], check=True)
     try:
+        desk.process.send_signal(signal.SIGSTOP)  # so that all arrive within one frame
         desk.answer_page("f", DEAD_CIRCUMFLEX, E, "t", E, "\n")
+        desk.process.send_signal(signal.SIGCONT)
         intake = small / "participants/rehearsal" / MTS / "P1/intake.json"
         desk.wait_for(intake.exists)
     finally:
@@ -76,9 +79,12 @@ def test_consent_and_intake(desk, small):
 def test_the_dialog_resumes_an_unfinished_session(desk, small):
     quick(small, MTS)
     saved = rows(session(small, MTS, "p1", interrupt_at=20)[0])
-    desk.start(small, "run", MTS, in_step=True)
-    desk.until_the_dialog()
-    desk.answer_page(*"p1\n", *["Tab"] * 3, *" \n")  # the first Enter comes before the tick
+
+    def fill_in():
+        desk.until_the_dialog()
+        desk.answer_page(*"p1\n", *["Tab"] * 3, *" \n")  # the first Enter comes before the tick
+
+    desk.start(small, "run", MTS, in_step=True, then=fill_in)
     press_each_key(desk)
     begin(desk)
     desk.wait_for(lambda: len(trials_of(small, name="p1")) > len(saved))
@@ -100,6 +106,7 @@ FILL_IN = """
 import json
 import os
 import shutil
+import signal
 from PyQt6.QtWidgets import QApplication
 from facetrials.session.dialog import Grouping, Request
 from facetrials.session.start_form import StartForm

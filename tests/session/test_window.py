@@ -46,7 +46,6 @@ def test_a_whole_session(desk, small, experiment):
     flips = small / "flips.txt"
     script = small / "experiments" / experiment / "run.py"
     desk.start(small.parent, script, *P1, env={"STAND_IN_FLIPS": str(flips)}, in_step=True)
-    masks = [np.asarray(Image.open(path)) for path in small.glob("stimuli/masks/*.png")]
     seen, pressed = [], []
 
     def trial(key, during):
@@ -57,6 +56,7 @@ def test_a_whole_session(desk, small, experiment):
         if during == "test":
             pressed.append(desk.key(key))
         desk.until("mask")
+        masks = [np.asarray(Image.open(path)) for path in small.glob("stimuli/masks/*.png")]
         assert any(np.array_equal(desk.sight.pixels, mask) for mask in masks)
         if during == "fixation":
             desk.until("cross")

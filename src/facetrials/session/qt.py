@@ -2,7 +2,6 @@
 
 import ctypes
 import sys
-from contextlib import suppress
 from functools import cache
 
 from facetrials.study.errors import StudyError
@@ -14,7 +13,7 @@ LIBRARIES = (
     "card's own driver."
 )
 WHICH_PYTHON = "It comes with facetrials on Python 3.11, and outside Windows on 3.12 too."
-_PER_MONITOR_AWARE_V2 = -4  # what Qt asks for too
+_PER_MONITOR_AWARE, _PER_MONITOR_AWARE_V2 = 2, -4  # Qt asks for the second too
 
 
 class NoTextEngine(StudyError):
@@ -24,9 +23,9 @@ class NoTextEngine(StudyError):
 def use_true_pixels() -> None:
     """Otherwise Windows reports a scaled screen as a smaller one, and resamples what is drawn."""
     if sys.platform == "win32":
-        with suppress(AttributeError):  # before Windows 10
-            context = ctypes.c_void_p(_PER_MONITOR_AWARE_V2)
-            ctypes.windll.user32.SetProcessDpiAwarenessContext(context)
+        ask = getattr(ctypes.windll.user32, "SetProcessDpiAwarenessContext", None)
+        if not (ask and ask(ctypes.c_void_p(_PER_MONITOR_AWARE_V2))):
+            ctypes.windll.shcore.SetProcessDpiAwareness(_PER_MONITOR_AWARE)  # on older systems
 
 
 @cache  # the application must outlive all that is drawn with it

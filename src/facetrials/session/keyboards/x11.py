@@ -97,6 +97,10 @@ class XKeyboard(Keyboard):
         if self.typing:
             key.window = self._window._window  # the input context knows only this one
             if xlib.XFilterEvent(event, 0):  # a dead key, or part of a composition
+                # A composed letter is put back for that window, and comes before any later key.
+                composed = xlib.XEvent()
+                if xlib.XCheckTypedWindowEvent(self._display, key.window, xlib.KeyPress, composed):
+                    self._on_key(composed)
                 return
             if event.type == xlib.KeyPress:
                 self._type(key)
