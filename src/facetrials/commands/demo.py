@@ -17,9 +17,19 @@ MODEL = "gabor-pca-cosine"
 
 
 def demo(folder: str | Path | None = None, first: Callable[[Path], None] | None = None) -> Path:
-    """Make a study, simulate the paper's numbers of observers, and return the report's path.
+    """Make a study, simulate the paper's numbers of observers, and analyse them.
 
-    The default folder is a new `facetrials-demo`. `first` is called with the study once it exists.
+    Parameters
+    ----------
+    folder
+        A new or empty folder. By default, a new `facetrials-demo`.
+    first
+        A function to call with the study's path as soon as the study exists.
+
+    Returns
+    -------
+    pathlib.Path
+        The report.
     """
     root = init(folder or _unused_folder())
     if first:

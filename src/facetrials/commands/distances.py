@@ -35,7 +35,8 @@ def distances(
 
     study = Study.open(study)
     names = study.experiment_names(experiment)
-    experiments = [ready(study, name) for name in names if not study.is_imported(name)]
+    own = [name for name in names if not study.is_imported(name)]
+    experiments = [ready(study, name, run_code=run_code, replace_edited=True) for name in own]
     trainings: dict[Hashable, Any] = {}
     tables = {
         each.name: experiment_distances(

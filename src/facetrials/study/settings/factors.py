@@ -42,7 +42,12 @@ class Level:
         """From a level's table, where `test.rotate_deg = 180` is for the test faces alone."""
         timing = {key: value for key, value in keys.items() if key.endswith("_ms")}
         both = {key: value for key, value in keys.items() if key not in (*timing, *ROLES)}
-        return cls(timing, *(both | keys.get(role, {}) for role in ROLES))
+        sample, test = (both | keys.get(role, {}) for role in ROLES)
+        seed = sample.get("noise_seed", 0)
+        # One photograph in the same noise twice would give the answer away.
+        if "noise_sd" in test and "noise_seed" not in keys.get("test", {}) and type(seed) is int:
+            test["noise_seed"] = seed + 1
+        return cls(timing, sample, test)
 
 
 def cross(factors: Mapping[str, Iterable[str]]) -> list[Cell]:
