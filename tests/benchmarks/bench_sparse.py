@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "analysis"))
 
 import numpy as np
 import spams
-from measure import best_seconds, facetrials_command
+from measure import best_seconds, facetrials_command, python_process
 from reproduce_wright_2009 import random_half, read_yale, spoil
 from skglm import GeneralizedLinearEstimator
 from skglm.datafits import Huber
@@ -29,17 +29,24 @@ from threadpoolctl import threadpool_limits
 
 from facetrials import SparseClassifier
 from facetrials.images.sources import list_photographs
-from facetrials.models.sparse.features import Randomfaces
+from facetrials.models.sparse.classifier import MAX_GALLERY
+from facetrials.models.sparse.features import Eigenfaces, Randomfaces
 from facetrials.models.sparse.newton import GAP, Estimate
 
 YALE, EPSILON = SHARED / "data" / "yale-b", 0.05
 PLAIN_PROBES, ROBUST_PROBES = 384, 8
+GALLERIES, DIMENSIONS = (100, 200, 1000, 5000), (30, 120, 500)
 TOLERANCES = (0.06, 0.04, 0.025, 0.015, 0.01, 0.005, 0.001)  # as shares of λ
 
 
 def ours(gallery, people, probes, robust=False, n_jobs=1):
     classifier = SparseClassifier(EPSILON, robust=robust, n_jobs=n_jobs)
     return classifier.fit(gallery, people).identify(probes)
+
+
+def by_spams(gallery, probes):
+    """Mode 1 bounds the squared residual."""
+    return spams.lasso(probes.T, D=gallery.T, lambda1=EPSILON**2, mode=1, numThreads=1)
 
 
 def labels_from(coefficients, gallery, people, probes):
@@ -64,8 +71,7 @@ def plain(faces, training):
     probes = np.random.default_rng(0).permutation(features[~training])[:PLAIN_PROBES]
     found = ours(gallery, people, probes)
     start = time.perf_counter()
-    # Mode 1 bounds the squared residual.
-    codes = spams.lasso(probes.T, D=gallery.T, lambda1=EPSILON**2, mode=1, numThreads=1)
+    codes = by_spams(gallery, probes)
     peer_s, theirs = (time.perf_counter() - start) / len(probes), codes.toarray().T
 
     same = np.count_nonzero(found.labels == labels_from(theirs, gallery, people, probes))
@@ -73,6 +79,42 @@ def plain(faces, training):
     print(f"plain, 504 × {len(gallery)}: {same} of {len(probes)} labels the same, ", end="")
     print(f"objectives within {apart:.0e}")
     show("SPAMS", peer_s, partial(ours, gallery, people, probes), len(probes))
+
+
+def sizes(faces):
+    """Yale has too few images for 5,000, so mirrored and shifted copies are added."""
+    rng, images = np.random.default_rng(1), faces.half.reshape(-1, 96, 84)
+    images = np.vstack([images, images[:, :, ::-1], np.roll(images, 1, axis=1)])
+    order = rng.permutation(len(images))
+    pixels, people = images.reshape(len(images), -1)[order], np.tile(faces.people, 3)[order]
+    scores = Eigenfaces(max(DIMENSIONS)).fit(pixels[:800]).transform(pixels)
+    print("plain, on Eigenfaces: ms a probe for ours and SPAMS, and how far the objectives differ")
+    for count in GALLERIES:
+        for dimensions in DIMENSIONS:
+            features = normalize(scores[:, :dimensions])
+            gallery = features[:count]
+            probes = features[-(1000 if count * dimensions < 200_000 else 128) :]
+            own = partial(ours, gallery, people[:count], probes)
+            peer = partial(by_spams, gallery, probes)
+            norms = [np.abs(x).sum(axis=1) for x in (own().coefficients, peer().toarray().T)]
+            with threadpool_limits(1):
+                repeats = 3 if count * dimensions < 50_000 else 1
+                own_s, peer_s = (best_seconds(work, repeats) / len(probes) for work in (own, peer))
+            print(
+                f"  {count:5} × {dimensions:3}{1000 * own_s:9.3f}{1000 * peer_s:9.3f}"
+                f"{peer_s / own_s:6.1f}×   {np.abs(norms[0] / norms[1] - 1).max():.0e}"
+            )
+
+
+def largest_gallery():
+    code = (
+        "import numpy as np, facetrials; "
+        f"x = np.random.default_rng(0).random(({MAX_GALLERY + 100}, 504)) ** 4; "
+        "known, people = x[100:], np.arange(len(x) - 100) // 10; "
+        "facetrials.SparseClassifier().fit(known, people).identify(known[:100] + 0.1 * x[:100])"
+    )
+    seconds, peak_mb, _ = python_process(".", "-c", code)
+    print(f"{MAX_GALLERY} × 504 and 100 probes, all cores: {seconds:.1f} s, peak {peak_mb:.0f} MB")
 
 
 def by_skglm(atoms, probe, penalty, tolerance):
@@ -132,7 +174,9 @@ def main():
     faces = read_yale(YALE)
     training = random_half(faces.people, np.random.default_rng(0))
     plain(faces, training)
+    sizes(faces)
     robust(faces)
+    largest_gallery()
     commands(training, faces)
 
 

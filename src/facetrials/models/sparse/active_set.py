@@ -15,8 +15,10 @@ from numba import njit
 
 LEAST_PENALTY = 1e-9  # stands for λ = 0, where the signs would mean nothing
 _LEAST_PIVOT = 1e-13  # lets a dependent atom in, for the step that swaps another out
-_CANDIDATES = 12  # atoms tried after each pass over the Gram matrix
-_SHRINK = 0.6  # until ε is met, λ is this share of the largest correlation
+_MOST_CANDIDATES = 12  # atoms tried after each pass over the Gram matrix
+# Until ε is met, λ is this share of the largest correlation. A bold step may admit wrong atoms,
+# which cost little to drop while the support is small.
+_BOLD_SHRINK, _SHRINK, _SMALL_SUPPORT = 0.3, 0.6, 200
 
 kernel = njit(
     cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy", forceinline=True
@@ -36,7 +38,7 @@ class _Support(NamedTuple):
 
 
 @kernel
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
+def dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for i in range(len(a)):
         total += a[i] * b[i]
@@ -56,6 +58,49 @@ def _rotate(upper: np.ndarray, lower: np.ndarray, cos: float, sin: float) -> Non
 
 
 @kernel
+def _solve_transposed(factor: np.ndarray, x: np.ndarray) -> None:
+    """x becomes R⁻ᵀx. Rows are short, so four are taken at a time."""
+    size = len(x)
+    whole = size - size % 4
+    for i in range(0, whole, 4):
+        a, b = factor[i, i:size], factor[i + 1, i:size]
+        c, d, rest = factor[i + 2, i:size], factor[i + 3, i:size], x[i:]
+        s = rest[0] * a[0]
+        t = (rest[1] - s * a[1]) * b[1]
+        u = (rest[2] - s * a[2] - t * b[2]) * c[2]
+        v = (rest[3] - s * a[3] - t * b[3] - u * c[3]) * d[3]
+        rest[0], rest[1], rest[2], rest[3] = s, t, u, v
+        for j in range(4, len(rest)):
+            rest[j] -= s * a[j] + t * b[j] + u * c[j] + v * d[j]
+    for i in range(whole, size):
+        x[i] *= factor[i, i]
+        for j in range(i + 1, size):
+            x[j] -= x[i] * factor[i, j]
+
+
+@kernel
+def _solve(factor: np.ndarray, x: np.ndarray) -> None:
+    """x becomes R⁻¹x, four rows at a time."""
+    size = len(x)
+    for i in range(size - 4, -1, -4):
+        a, b = factor[i, i:size], factor[i + 1, i:size]
+        c, d, rest = factor[i + 2, i:size], factor[i + 3, i:size], x[i:]
+        s, t, u, v = rest[0], rest[1], rest[2], rest[3]
+        for j in range(4, len(rest)):
+            s -= a[j] * rest[j]
+            t -= b[j] * rest[j]
+            u -= c[j] * rest[j]
+            v -= d[j] * rest[j]
+        v *= d[3]
+        u = (u - v * c[3]) * c[2]
+        t = (t - v * b[3] - u * b[2]) * b[1]
+        s = (s - v * a[3] - u * a[2] - t * a[1]) * a[0]
+        rest[0], rest[1], rest[2], rest[3] = s, t, u, v
+    for i in range(size % 4 - 1, -1, -1):
+        x[i] = (x[i] - dot(factor[i, i + 1 : size], x[i + 1 :])) * factor[i, i]
+
+
+@kernel
 def _add(
     support: _Support, size: int, atom: int, sign: float, gram: np.ndarray, products: np.ndarray
 ) -> None:
@@ -63,15 +108,14 @@ def _add(
     atoms, signs, values, factor, p, q, column = support
     for i in range(size):
         column[i] = gram[atom, atoms[i]]
-    for i in range(size):
-        entry = column[i] * factor[i, i]
-        column[i] = factor[i, size] = entry
-        _subtract(column[i + 1 : size], entry, factor[i, i + 1 : size])
     above = column[:size]
-    inverse = 1 / np.sqrt(max(gram[atom, atom] - _dot(above, above), _LEAST_PIVOT))
+    _solve_transposed(factor, above)
+    for i in range(size):
+        factor[i, size] = above[i]
+    inverse = 1 / np.sqrt(max(gram[atom, atom] - dot(above, above), _LEAST_PIVOT))
     factor[size, size] = inverse  # the diagonal is kept inverted, to spare divisions
-    p[size] = (products[atom] - _dot(above, p)) * inverse
-    q[size] = (sign - _dot(above, q)) * inverse
+    p[size] = (products[atom] - dot(above, p)) * inverse
+    q[size] = (sign - dot(above, q)) * inverse
     atoms[size], signs[size], values[size] = atom, sign, 0.0
 
 
@@ -97,7 +141,7 @@ def _drop(support: _Support, size: int, place: int) -> None:
 @kernel
 def _penalty_at_epsilon(support: _Support, size: int, spare: float) -> float:
     p, q = support.p[:size], support.q[:size]
-    return np.sqrt(max(spare + _dot(p, p), 0.0) / _dot(q, q))
+    return np.sqrt(max(spare + dot(p, p), 0.0) / dot(q, q))
 
 
 @kernel
@@ -112,9 +156,9 @@ def _settle(
     while size > 0:
         if within:
             penalty = max(_penalty_at_epsilon(support, size, spare), floor)
-        for i in range(size - 1, -1, -1):
-            known = _dot(factor[i, i + 1 : size], best[i + 1 : size])
-            best[i] = (p[i] - penalty * q[i] - known) * factor[i, i]
+        for i in range(size):
+            best[i] = p[i] - penalty * q[i]
+        _solve(factor, best[:size])
         step, blocking = 1.0, -1
         for i in range(size):
             if best[i] * signs[i] < 0 and values[i] / (values[i] - best[i]) <= step:
@@ -188,7 +232,10 @@ def minimise(
     penalty = floor if size else np.inf
     within = converged = spare >= 0
     size, penalty = _settle(support, size, penalty, spare, floor, within)
-    correlations, candidates = np.empty(len(x)), np.empty(_CANDIDATES, np.int64)
+    correlations, shrink = np.empty(len(x)), _BOLD_SHRINK if most < _SMALL_SUPPORT else _SHRINK
+    # A pass over a small gallery is cheap, and fresh correlations choose better.
+    tried = min(1 + int(np.sqrt(len(x)) / 3), _MOST_CANDIDATES)
+    candidates = np.empty(tried, np.int64)
 
     for _ in range(0 if converged else 1000 + 20 * most):
         for atom in range(len(x)):
@@ -198,7 +245,7 @@ def minimise(
             correlations[atoms[i]] = 0.0
         final = within or penalty <= floor
         # Rounding must not admit the duplicate of an atom in use.
-        noise = 1e-14 * (1 + _dot(values[:size], support.signs))
+        noise = 1e-14 * (1 + dot(values[:size], support.signs))
         count = _strongest(correlations, penalty * (1 + 1e-8) + noise if final else 0.0, candidates)
         if final and count == 0:
             converged = True
@@ -206,7 +253,7 @@ def minimise(
         if not final:
             largest = abs(correlations[candidates[0]]) if count else 0.0
             largest = max(largest, penalty) if size else largest
-            penalty = max(min(penalty, _SHRINK * largest), floor)
+            penalty = max(min(penalty, shrink * largest), floor)
             size, penalty = _settle(support, size, penalty, spare, floor, within)
         for atom in candidates[:count]:
             correlation = products[atom]
@@ -223,4 +270,20 @@ def minimise(
         x[atom] = 0.0
     for i in range(size):
         x[atoms[i]] = values[i]
+    return converged
+
+
+@kernel
+def minimise_rows(
+    gram: np.ndarray,
+    products: np.ndarray,
+    spare: np.ndarray,
+    rank: int,
+    rows: np.ndarray,
+    x: np.ndarray,
+) -> np.ndarray:
+    """`minimise` within ε for these `rows`, without a slow Python loop over small problems."""
+    converged = np.empty(len(rows), np.bool_)
+    for place, i in enumerate(rows):
+        converged[place] = minimise(gram, products[i], spare[i], LEAST_PENALTY, rank, x[i])
     return converged

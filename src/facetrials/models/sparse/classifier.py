@@ -14,7 +14,7 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from facetrials.models.sparse.active_set import kernel, subtract_rows
+from facetrials.models.sparse.active_set import dot, kernel, subtract_rows
 from facetrials.models.sparse.coding import PlainCoder, RobustCoder, unit_rows
 from facetrials.study.errors import StudyError
 from facetrials.study.parallel import parallel_map
@@ -156,18 +156,9 @@ class SparseClassifier(ClassifierMixin, BaseEstimator):
         probes = unit_rows(rows)
         codes = self.coder_(probes)
         cleaned = probes - codes.errors if codes.errors.size else probes
-        k = len(self.classes_)
-        residuals, shares, misfit = np.empty((len(rows), k)), *np.empty((2, len(rows)))
-        for i, x in enumerate(codes.coefficients):
-            used = np.flatnonzero(x)
-            used = used[np.argsort(self.atom_classes_[used], kind="stable")]
-            classes = self.atom_classes_[used]
-            misfit[i] = _class_residuals(
-                self.coder_.atoms, used, x[used], classes, cleaned[i], residuals[i]
-            )
-            weights = np.bincount(classes, np.abs(x[used]), k)
-            shares[i] = weights.max() / weights.sum() if len(used) else 0
-        return (*codes, residuals, shares, misfit)
+        by_class = np.argsort(self.atom_classes_, kind="stable")
+        ends = np.bincount(self.atom_classes_).cumsum()
+        return (*codes, *_by_class(self.coder_.atoms, by_class, ends, codes.coefficients, cleaned))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -177,28 +168,38 @@ class SparseClassifier(ClassifierMixin, BaseEstimator):
 
 
 @kernel
-def _class_residuals(
+def _by_class(
     atoms: np.ndarray,
-    used: np.ndarray,
-    values: np.ndarray,
-    classes: np.ndarray,
-    probe: np.ndarray,
-    residuals: np.ndarray,
-) -> float:
-    """Fill in each class's residual, and give that of all together. `used` is sorted by class."""
-    whole, part = probe.copy(), probe.copy()
-    unexplained = np.sqrt((probe * probe).sum())
-    for i in range(len(residuals)):
-        residuals[i] = unexplained
-    first = 0
-    for last in range(1, len(used) + 1):
-        if last == len(used) or classes[last] != classes[first]:
-            subtract_rows(part, atoms, used[first:last], values[first:last])
-            energy = 0.0
-            for j in range(len(probe)):
-                energy += part[j] * part[j]
-                whole[j] += part[j] - probe[j]
-                part[j] = probe[j]
-            residuals[classes[first]] = np.sqrt(energy)
-            first = last
-    return np.sqrt((whole * whole).sum())
+    by_class: np.ndarray,
+    ends: np.ndarray,
+    coefficients: np.ndarray,
+    probes: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each probe: the classes' residuals, the largest share of ‖x‖₁, and the residual of all.
+
+    `by_class` lists the atoms class by class, and `ends` says where each class ends in it.
+    """
+    count, dimensions = probes.shape
+    residuals, shares, misfit = np.empty((count, len(ends))), np.empty(count), np.empty(count)
+    used, values = np.empty(len(atoms), np.int64), np.empty(len(atoms))
+    part, whole = np.empty(dimensions), np.empty(dimensions)
+    for i in range(count):
+        probe, x = probes[i], coefficients[i]
+        for j in range(dimensions):
+            part[j] = whole[j] = probe[j]
+        unexplained, largest, total = np.sqrt(dot(probe, probe)), 0.0, 0.0
+        for k in range(len(ends)):
+            size, weight = 0, 0.0
+            for place in range(ends[k - 1] if k else 0, ends[k]):
+                used[size], values[size] = by_class[place], x[by_class[place]]
+                weight += abs(values[size])
+                size += values[size] != 0
+            residuals[i, k], largest, total = unexplained, max(largest, weight), total + weight
+            if size:
+                subtract_rows(part, atoms, used[:size], values)
+                residuals[i, k] = np.sqrt(dot(part, part))
+                for j in range(dimensions):
+                    whole[j] += part[j] - probe[j]
+                    part[j] = probe[j]
+        shares[i], misfit[i] = largest / total if total else 0.0, np.sqrt(dot(whole, whole))
+    return residuals, shares, misfit

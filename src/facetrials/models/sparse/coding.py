@@ -5,8 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import pinvh
 
-from facetrials.models.sparse.active_set import LEAST_PENALTY, minimise
+from facetrials.models.sparse.active_set import minimise_rows
 from facetrials.models.sparse.newton import first_estimate, refine
+
+_FEW_DIMENSIONS = 200
+_JOB_VALUES = 2_000_000  # probes × the gallery's values
 
 
 class Codes(NamedTuple):
@@ -27,11 +30,12 @@ def unit_rows(rows: np.ndarray, dtype: type = np.float64) -> np.ndarray:
 class PlainCoder:
     """Minimises ‖x‖₁ subject to ‖Ax − y‖ ≤ ε. Where no x is that close, gives least squares."""
 
-    probes_a_job = 32
-
     def __init__(self, gallery: np.ndarray, epsilon: float) -> None:
         self.atoms, self.epsilon = unit_rows(gallery), epsilon
-        self.gram = self.atoms @ self.atoms.T
+        # NumPy's symmetric product saves half the sums, but takes long to mirror its triangle.
+        few = gallery.shape[1] < _FEW_DIMENSIONS
+        self.gram = self.atoms @ (self.atoms.T.copy() if few else self.atoms.T)
+        self.probes_a_job = max(32, _JOB_VALUES // gallery.size)
         # With fewer atoms than dimensions, most probes are out of reach. Spare them the search.
         self.inverse = pinvh(self.gram) if len(gallery) < gallery.shape[1] else None
 
@@ -44,10 +48,9 @@ class PlainCoder:
             closest = products @ self.inverse
             reachable = spare + np.einsum("ij,ij->i", closest, products) > -1e-9
             coefficients[~reachable] = closest[~reachable]
-        for i in np.flatnonzero(reachable):
-            converged[i] = minimise(
-                self.gram, products[i], spare[i], LEAST_PENALTY, probes.shape[1], coefficients[i]
-            )
+        converged[reachable] = minimise_rows(
+            self.gram, products, spare, probes.shape[1], np.flatnonzero(reachable), coefficients
+        )
         return Codes(coefficients, np.empty((len(probes), 0)), converged)
 
 
