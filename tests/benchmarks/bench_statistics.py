@@ -1,4 +1,4 @@
-"""Every split, the moving window and a default `analyze` at the paper's size, on all cores.
+"""Every split and the moving window, at the paper's size, on all cores.
 
 The peer is a loop of statsmodels fits. It would take hours, so its rate is measured on a few
 hundred fits, whose inputs are made beforehand, and scaled up.
@@ -13,15 +13,14 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
-from analyses import MTS, SD, random_answers, statsmodels_r2
-from measure import best_seconds, facetrials_command
-from simulations.false_positives import design_of, set_analysis
+from analyses import MTS, design_of, random_answers, statsmodels_r2
+from measure import best_seconds
+from simulations.nulls import with_settings
 from threadpoolctl import threadpool_limits
 
 import facetrials
-from facetrials.statistics.components import window_tables
+from facetrials.statistics.components import window_searches, window_tables
 from facetrials.statistics.model_fits import ModelFits
-from facetrials.study.distances import component_distances
 
 OBSERVERS, MISSED, PERMUTATIONS, PEER_FITS = 29, 0.004, 1000, 300
 
@@ -59,29 +58,27 @@ def all_splits():
 
 def windows(study):
     """Under a permutation we rank all the windows, and fit only the leaders. The peer fits all."""
-    design = design_of(study, MTS)
-    set_analysis(design, window_permutations=PERMUTATIONS)
+    design = with_settings(design_of(study, MTS), window_permutations=PERMUTATIONS)
     hits = random_answers(OBSERVERS, len(design.items)).sum(axis=0)
     fits = ModelFits(design, hits, np.full(len(hits), float(OBSERVERS)))
     start = time.perf_counter()
-    every, _ = window_tables(fits, ceiling=1)
+    every, _ = window_tables(fits)
     seconds = time.perf_counter() - start
-    weights, spans = design.table.pca["pixel-pca"], every.sample(PEER_FITS, random_state=0)
-    problems = [
-        (design.evidence(component_distances(weights, "euclidean", *span)), hits, fits.trials)
-        for span in spans[["first", "last"]].to_numpy()
-    ]
+    weights = window_searches(fits)["pixel-pca-euclidean"].weights
+
+    def evidence(first, last):
+        def distance_to(column):
+            a, b = weights[:, first - 1 : last][
+                np.array(divmod(design.pairs[column], len(weights)))
+            ]
+            return np.linalg.norm(a - b, axis=1)
+
+        return design.judgement.evidence(distance_to)
+
+    spans = every.sample(PEER_FITS, random_state=0)[["first", "last"]].to_numpy()
+    problems = [(evidence(*span), hits, fits.trials) for span in spans]
     name = f"{len(every):,} windows × {PERMUTATIONS:,} permutations"
     compare(name, len(every) * (1 + PERMUTATIONS), seconds, peer_rate(problems))
-
-
-def default_analyze(study, scratch):
-    for seed, (name, observers) in enumerate({MTS: OBSERVERS, SD: OBSERVERS + 1}.items()):
-        facetrials.simulate(study, name, observers, "gabor-pca-cosine", seed)
-    cold = {"NUMBA_CACHE_DIR": str(scratch / "unused")}
-    for run in ("first", "second"):
-        seconds, peak_mb = facetrials_command(study, "analyze", environment=cold)
-        print(f"{f'analyze, both experiments, {run} run':44}{seconds:6.1f} s   {peak_mb:.0f} MB")
 
 
 def main():
@@ -94,7 +91,6 @@ def main():
         facetrials.design(study)
         facetrials.distances(study)
         windows(study)
-        default_analyze(study, scratch)
 
 
 if __name__ == "__main__":

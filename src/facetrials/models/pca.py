@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import linalg
-from scipy.sparse.linalg import eigsh
 
 from facetrials.models.gabor import gabor_vectors
 from facetrials.models.inputs import (
@@ -19,6 +17,7 @@ from facetrials.models.inputs import (
     batches,
 )
 from facetrials.models.pixels import pixel_vectors
+from facetrials.models.principal_components import principal_components
 from facetrials.study.distances import PcaWeights, component_distances
 from facetrials.study.images import Grey
 from facetrials.study.metrics import Floats
@@ -53,16 +52,8 @@ def _vectors(images: Grey, represent: Vectors, dtype: type) -> np.ndarray:
     return as_vectors(images, lambda batch: represent(batch, dtype))
 
 
-def _leading_eigenvectors(gram: np.ndarray, count: int) -> np.ndarray:
-    size = len(gram)
-    if size > 20 * count:  # Lanczos is much quicker for a few of many
-        vectors: np.ndarray = eigsh(gram, count, rng=0)[1]
-        return vectors
-    return linalg.eigh(gram.T, subset_by_index=(max(size - count, 0), size - 1))[1]
-
-
 def fit_basis(images: Grey, represent: Vectors, components: int, dtype: type = np.float32) -> Basis:
-    """PCA from the Gram matrix, which is far smaller than the covariance matrix.
+    """The training images' principal axes.
 
     Single precision finds a span of some more components than are wanted. The components are then
     solved within it in double precision, so that two of nearly equal variance do not mix.
@@ -70,10 +61,10 @@ def fit_basis(images: Grey, represent: Vectors, components: int, dtype: type = n
     count, vectors = len(images), _vectors(images, represent, dtype)
     mean = vectors.mean(axis=0, dtype=float).astype(dtype)
     vectors -= mean
-    gram = vectors @ vectors.T
-    total = np.trace(gram, dtype=float)
-    span = _leading_eigenvectors(gram, components + _SPARE_COMPONENTS).T @ vectors
-    del vectors, gram
+    total = np.vecdot(vectors, vectors).sum(dtype=float)
+    scores = principal_components(vectors, components + _SPARE_COMPONENTS)[1]
+    span = np.ascontiguousarray(scores.T) @ vectors
+    del vectors
     parts = np.array_split(span, -(-span.shape[1] // _DIMENSIONS_AT_ONCE), axis=1)
     doubled = (part.astype(float) for part in parts)
     values, turns = np.linalg.eigh(sum(part @ part.T for part in doubled))

@@ -23,11 +23,12 @@ def terms(factors: Sequence[T]) -> Iterator[tuple[T, ...]]:
 
 def within_contrasts(levels: Sequence[int], in_term: Sequence[bool]) -> Floats:
     """Cells × orthonormal contrasts for a term, averaging over the factors that are not in it."""
-    parts = [
+    parts: list[np.ndarray] = [
         helmert(count).T if used else np.full((count, 1), count**-0.5)
         for count, used in zip(levels, in_term, strict=True)
     ]
-    return reduce(np.kron, parts, np.ones((1, 1)))
+    one: np.ndarray = np.ones((1, 1))
+    return reduce(np.kron, parts, one)
 
 
 def between_bases(codes: np.ndarray) -> dict[tuple[int, ...], Floats]:

@@ -91,7 +91,7 @@ class Answers:
     def scores(self, group: np.ndarray, groups: int) -> Scores:
         """Counts and measures for each group of trials. Trials of group −1 are left out."""
         n: Scores = {
-            name: np.bincount(group + 1, values, groups + 1)[1:]
+            name: np.bincount(group + 1, values, groups + 1)[1:].astype(float)
             for name, values in self.tallies.items()
         }
         return n | {

@@ -37,7 +37,8 @@ def fit_beyond(evidence: Floats, targets: Floats, trials: Floats, truth: np.ndar
         plain = fit_logistic(evidence, targets, trials)
         intercepts, slope, fitted = plain.intercept[..., None], plain.slope, plain.predict(evidence)
     else:
-        intercepts, slope = _fit(*np.broadcast_arrays(evidence, targets, trials), kinds)
+        x, counts, out_of = np.broadcast_arrays(evidence, targets, trials)
+        intercepts, slope = _fit(x, counts, out_of, kinds)
         fitted = expit(intercepts @ kinds.T + slope[..., None] * evidence)
     predicted = _unit(fitted, used, kinds) * np.sign(np.nan_to_num(slope))[..., None]
     observed = _unit(share(targets, trials), used, kinds)

@@ -159,7 +159,7 @@ def _notes(results: Results) -> Iterator[str]:
     if unanswered := int((results.items["answered"] == 0).sum()):
         yield f"{unanswered} item(s) have no answer, and are left out of every r²."
     if len(backwards := models.loc[(models["r_beyond"] < 0) & (models["p_holm"] < ALPHA), "model"]):
-        yield f"People do the opposite of what {some(backwards)} predicts: its slope is negative."
+        yield f"Observers do the opposite of what {some(backwards)} predicts: its slope is below 0."
     if (dataset.images["identity"] == "").any():
         yield (
             "It is not known who is in each image. Tests over faces take two images to show "

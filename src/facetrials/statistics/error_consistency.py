@@ -55,9 +55,11 @@ def with_model(design: ItemDesign, answers: Answers, model_right: np.ndarray) ->
         a * (1 - 2 * second) + b * (1 - 2 * first)
     )
     errors = np.nan_to_num(share(slopes, first * (1 - second) + second * (1 - first))) / (n * count)
-    by_item = np.bincount(item, errors, len(model_right))[answers.by_item["answered"] > 0]
+    by_item = np.bincount(item, errors, len(model_right)).astype(float)[
+        answers.by_item["answered"] > 0
+    ]
     variance = np.nanvar(each, ddof=1) / count + added_by_faces(design, by_item, errors @ errors)
-    df = min(count, design.clusters.identities) - 1
+    df = min(int(count), design.clusters.identities) - 1
     return student(over_observers.value, np.sqrt(variance), df).between(-1, 1).columns("kappa")
 
 

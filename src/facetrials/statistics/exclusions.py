@@ -50,13 +50,13 @@ def _session_rules(answers: Answers, rules: AnalysisSettings) -> Iterator[tuple[
     shown, answered, right = (scores[name].astype(int) for name in ("shown", "answered", "right"))
     names = [name.casefold() for name in rules.exclude_participants]
     listed = observers["participant"].str.casefold().isin(names).to_numpy()
-    for n in np.flatnonzero(listed):
+    for n in np.flatnonzero(listed).tolist():
         yield n, "exclude_participants", "Listed in the settings."
     if rules.exclude_unfinished and "finished" in observers:
-        for n in np.flatnonzero(observers["finished"] == 0):
+        for n in np.flatnonzero(observers["finished"] == 0).tolist():
             planned = f" of {observers['planned'][n]}" if "planned" in observers else ""
             yield n, "exclude_unfinished", f"Only {shown[n]}{planned} trials are there."
-    for n in np.flatnonzero(scores["miss_share"] > rules.max_miss_share):
+    for n in np.flatnonzero(scores["miss_share"] > rules.max_miss_share).tolist():
         yield n, "max_miss_share", f"No answer on {shown[n] - answered[n]} of {shown[n]} trials."
     if rules.exclude_at_chance:
         judged = (answered >= MIN_ANSWERS_TO_JUDGE) & ~listed
@@ -94,7 +94,7 @@ def _guessers(right: np.ndarray, answered: np.ndarray, chance: float) -> Iterato
     at_best = np.maximum(right, np.floor(chance * answered))
     is_not_luck = bdtr(at_best, answered, least_usual) < _BELOW_OTHERS / len(right)
     p_guessing = bdtrc(right - 1, answered, chance)
-    for n in np.flatnonzero((p_guessing > _BEATS_CHANCE) & is_outlier & is_not_luck):
+    for n in np.flatnonzero((p_guessing > _BEATS_CHANCE) & is_outlier & is_not_luck).tolist():
         swapped = " So few suggests swapped keys." if p_guessing[n] > 0.999 else ""
         yield (
             n,

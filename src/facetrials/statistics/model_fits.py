@@ -78,7 +78,7 @@ class ModelFits:
             for evidence in cells.residuals(design.evidence)
         ]
         jackknife = pd.DataFrame(within, index=self.models)
-        method = np.where(jackknife["p"].isna(), None, "jackknife")
+        method = [None if np.isnan(p) else "jackknife" for p in jackknife["p"]]
         tests = pd.DataFrame({"p_within": jackknife["p"], "p_method": method})
         relabelled = Relabelling(design, self.targets, self.trials).tests()
         tests = relabelled.combine_first(tests).loc[self.models]
@@ -117,7 +117,7 @@ class ModelFits:
         return pd.DataFrame(rows, index=self.models)
 
     def ceiling_intervals(self) -> dict[str, float]:
-        ends = {}
+        ends: dict[str, float] = {}
         for measure, name in {"r2": "ceiling", "r2_beyond": "ceiling_beyond"}.items():
             ends |= dict.fromkeys([f"{name}_low", f"{name}_high"], np.nan)
             if measure in self._resampled:

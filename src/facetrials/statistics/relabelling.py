@@ -74,7 +74,8 @@ class Relabelling:
 
     def _complete(self) -> np.ndarray:
         """A first look, since a table from outside often has only the pairs that items show."""
-        return ~np.isnan(self._evidence(self.design.draw_relabellings(1))).any(axis=(1, 2))
+        lacking = np.isnan(self._evidence(self.design.draw_relabellings(1)))
+        return np.logical_not(lacking.any(axis=(1, 2)))
 
     def _in_jobs(self, relabellings: np.ndarray) -> list[np.ndarray]:
         size = max(1, _JOB_VALUES // self.design.evidence.size)

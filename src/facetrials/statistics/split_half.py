@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, combinations
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ _WORK_PER_SPLIT = 60_000  # answers + 50 × items. Larger data need fewer splits
 _FEWEST_SPLITS = 10
 _MOST_DENSE = 20_000_000  # observers × items
 
-Counts = Floats | sparse.csr_array  # observers × items
+Counts: TypeAlias = Floats | sparse.csr_array  # observers × items
 
 
 @dataclass(frozen=True)
@@ -99,9 +100,8 @@ def split_counts(
     halves = _every_half(observers) if exact else _random_halves(observers, samples, seed)
     size = max(1, _JOB_VALUES // max(len(items), observers))
     jobs = [halves[start : start + size] for start in range(0, len(halves), size)]
-    measures = np.hstack(
-        parallel_map(partial(_measure, *counts, truth), jobs, "Splitting observers")
-    )
+    measure = partial(_measure, counts[0], counts[1], truth)
+    measures = np.hstack(parallel_map(measure, jobs, "Splitting observers"))
     each = pd.DataFrame(measures.T, columns=["r2", "r", "r_beyond", "error", "items"])
     mean, fitted = each.mean(), each["r2"].dropna()
     lengthening = mean["error"] / np.mean(1 / counts[1].sum(axis=0))
@@ -202,7 +202,7 @@ def _exhaustive(sampled: SplitHalf, targets: Counts, trials: Counts) -> SplitHal
             f"All splits are counted for at most {MAX_OBSERVERS_FOR_ALL_SPLITS} observers, and "
             f"there are {observers}. {mend}"
         )
-    if sparse.issparse(trials) or (targets % 1).any():
+    if sparse.issparse(trials) or np.any(targets % 1):
         raise StudyError(f"All splits are counted only where nobody answered an item twice. {mend}")
     from facetrials.statistics.all_splits import sum_over_splits  # Numba loads slowly
 

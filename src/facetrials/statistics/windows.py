@@ -44,7 +44,8 @@ class _PairSums:
     def of_all_pairs(self, starts: np.ndarray, stops: np.ndarray, dtype: type) -> np.ndarray:
         """Distances as pairs × windows. It is quick where the windows share most of their edges."""
         edges = np.union1d(starts, stops)
-        covers = ((starts <= edges[:-1, None]) & (edges[1:, None] <= stops)).astype(dtype)
+        inside = (starts <= edges[:-1, None]) & (edges[1:, None] <= stops)
+        covers: np.ndarray = inside.astype(dtype)
 
         def in_windows(running: Floats) -> np.ndarray:
             return np.diff(running[edges], axis=0).astype(dtype).T @ covers

@@ -54,5 +54,5 @@ def test_robust_agrees_with_cvxpy():
 
 
 def test_no_training_faces_is_a_clear_error():
-    with pytest.raises(StudyError, match="needs training faces"):
+    with pytest.raises(StudyError, match="no training faces"):
         sparse_plain.MODELS["sparse"](Inputs(SAMPLES, TESTS, Training([], lambda: FACES[:0])))

@@ -12,28 +12,23 @@ from scipy.linalg import eigh
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import kneighbors_graph
-from sklearn.preprocessing import KernelCenterer, normalize
+from sklearn.preprocessing import normalize
 from sklearn.random_projection import GaussianRandomProjection
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from facetrials.models.principal_components import principal_components
 from facetrials.study.errors import StudyError
 
 FEATURES = ("eigen", "laplacian", "random", "downsampled", "fisher")
 MOST_DIMENSIONS = 504  # unless more are asked for
 
 
-def _principal_components(images: np.ndarray, centred: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Exact PCA from the Gram matrix, since pixels far outnumber images.
-
-    Gives the images' scores, and the `mixing` whose `mixing.T @ images` are the axes.
-    """
-    gram = images @ images.T
-    noise = 1e-12 * np.trace(gram)
-    energies, vectors = eigh(
-        KernelCenterer().fit_transform(gram) if centred else gram, driver="evd"
-    )
-    kept = np.flatnonzero(energies > noise)[::-1]
+def _scores_and_mixing(images: np.ndarray, centred: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The images' scores on all principal axes, which are `mixing.T @ images`."""
+    energies, vectors = principal_components(images, len(images), centred)
+    noise = 1e-12 * np.vecdot(images, images).sum()
+    kept = np.flatnonzero(energies > noise)
     if not len(kept):
         raise StudyError(f"The gallery's {len(images)} sample(s) do not vary. Add other images.")
     lengths = np.sqrt(energies[kept])
@@ -81,7 +76,7 @@ class Eigenfaces(_Projection):
         self.centred = centred
 
     def _axes(self, images: np.ndarray, labels: np.ndarray | None) -> np.ndarray:
-        _, mixing = _principal_components(images, self.centred)
+        _, mixing = _scores_and_mixing(images, self.centred)
         return mixing[:, : self._count(mixing.shape[1])].T @ images
 
 
@@ -92,7 +87,7 @@ class Fisherfaces(_Projection):
         self.n_components = n_components
 
     def _axes(self, images: np.ndarray, labels: np.ndarray | None) -> np.ndarray:
-        scores, mixing = _principal_components(images, centred=True)
+        scores, mixing = _scores_and_mixing(images, centred=True)
         kept = len(images) - len(np.unique(np.asarray(labels)))
         if kept < 1:
             raise StudyError("Fisherfaces needs more than one image of a person.")
@@ -120,7 +115,7 @@ class Laplacianfaces(_Projection):
         self.variance = variance
 
     def _axes(self, images: np.ndarray, labels: np.ndarray | None) -> np.ndarray:
-        scores, mixing = _principal_components(images, centred=True)
+        scores, mixing = _scores_and_mixing(images, centred=True)
         count = self._count(scores.shape[1])
         held = np.cumsum((scores**2).sum(axis=0))
         kept = max(count, int(np.searchsorted(held, self.variance * held[-1])) + 1)

@@ -14,7 +14,6 @@ from facetrials.models.inputs import Inputs, batches
 from facetrials.models.sparse.active_set import minimise, subtract_rows
 from facetrials.models.sparse.coding import unit_rows
 from facetrials.models.sparse.newton import first_estimate, refine
-from facetrials.study.errors import StudyError
 from facetrials.study.images import Grey
 from facetrials.study.metrics import Floats, Products
 from facetrials.study.parallel import parallel_map
@@ -24,15 +23,9 @@ def _unit_faces(images: Grey, stride_px: int = 1, dtype: type = np.float64) -> n
     return unit_rows(images[:, ::stride_px, ::stride_px].reshape(len(images), -1), dtype)
 
 
-def _training_faces(inputs: Inputs) -> Grey:
-    if not inputs.training.identities:
-        raise StudyError("Sparse coding needs training faces. Give some people that split.")
-    return inputs.training.images
-
-
 def plain_distances(inputs: Inputs, penalty: float) -> Floats:
     """By the lasso: minimise ½‖Ax − y‖² + penalty × ‖x‖₁."""
-    training = _training_faces(inputs)
+    training = inputs.training.images
     atoms, count = _unit_faces(np.vstack([training, inputs.samples])), len(training)
     gram = atoms @ atoms.T
     jobs = [_unit_faces(tests) @ atoms.T for tests in batches(inputs.tests)]
@@ -64,7 +57,7 @@ def _plain(gram: Floats, count: int, penalty: float, products: Floats) -> Floats
 
 def robust_distances(inputs: Inputs, epsilon: float, stride_px: int) -> Floats:
     """Over [A, I], on every `stride_px`-th row and column."""
-    training = _unit_faces(_training_faces(inputs), stride_px, np.float32)
+    training = _unit_faces(inputs.training.images, stride_px, np.float32)
     work = partial(_robust, training, _unit_faces(inputs.samples, stride_px), epsilon)
     jobs = list(batches(_unit_faces(inputs.tests, stride_px), 4))
     return np.hstack(parallel_map(work, jobs, "Robust sparse coding"))

@@ -1,0 +1,69 @@
+"""`demo`, `analyze` and `distances`, beside those of the first release in the same run.
+
+The release is taken from this repository's history. The two take turns, and the least time counts.
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from measure import facetrials_command
+from studies import make_study
+
+REPOSITORY, RELEASE = Path(__file__).resolve().parents[2], "3309269"
+REPEATS = 3
+
+
+def check_out_release(scratch):
+    archive = scratch / "release.zip"
+    subprocess.run(["git", "archive", "--output", archive, RELEASE], cwd=REPOSITORY, check=True)
+    shutil.unpack_archive(archive, scratch / "release")
+    return scratch / "release"
+
+
+def timed(code, folder, *words):
+    return facetrials_command(folder, *words, environment={"PYTHONPATH": str(code / "src")})
+
+
+def show(name, runs):
+    """`runs` has seconds and peak MB, of the release and of today's code in turn."""
+    (old_s, old_mb), (new_s, new_mb) = min(runs[::2]), min(runs[1::2])
+    print(
+        f"{name:26}{new_s:6.1f} s {new_mb:5.0f} MB; release {old_s:5.1f} s {old_mb:5.0f} MB: "
+        f"{old_s / new_s:.2f}×",
+        flush=True,
+    )
+
+
+def demo_and_analyze(versions, scratch):
+    turns = [(code, scratch / f"demo-{n}") for n, code in enumerate(versions * REPEATS)]
+    show("demo", [timed(code, scratch, "demo", study) for code, study in turns])
+    show("analyze", [timed(code, study, "analyze") for code, study in turns])
+
+
+def tenfold_training(versions, scratch):
+    """8,580 synthetic training images, and the paper's 17 test people."""
+    source, runs = make_study(scratch / "source", training=1430, compress=True), []
+    for number, code in enumerate(versions):
+        study = scratch / f"tenfold-{number}"
+        timed(code, scratch, "init", study)
+        shutil.rmtree(study / "stimuli")
+        shutil.copytree(source / "stimuli", study / "stimuli")
+        timed(code, study, "design")
+        runs.append(timed(code, study, "distances"))
+    show("distances, 10× training", runs)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        versions = [check_out_release(Path(folder)), REPOSITORY]
+        demo_and_analyze(versions, Path(folder))
+        tenfold_training(versions, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
