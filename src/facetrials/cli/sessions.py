@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from facetrials.cli.study import AnyExperiment, OneExperiment
+from facetrials.cli.study import AnyExperiment, OneExperiment, read_effects
 
 if TYPE_CHECKING:
     from facetrials.study.sessions import Session
@@ -99,11 +99,7 @@ def simulate(
     """Add simulated observers who follow one model, with noise, lapses and misses."""
     import facetrials
 
-    planted = [text.rpartition(":") for text in effect or []]
-    try:
-        effects = {cell: float(change) for cell, _, change in planted}
-    except ValueError:
-        raise BadParameter("end each with :CHANGE, as in :-0.1", param_hint="--effect") from None
+    effects = read_effects(effect)
     folders = facetrials.simulate(".", experiment, observers, model, seed, accuracy, effects)
     print(f"Added {len(folders)} simulated observer(s) of {model} in {folders[0].parent}.")
 
