@@ -15,6 +15,8 @@ from studies import command, make_study
 
 import facetrials
 from facetrials import StudyError
+from facetrials.data.imported.dataset import imported_dataset
+from facetrials.study.layout import Study
 from facetrials.study.settings.session import Text
 
 MARK = "zqx"  # in everything that is planted
@@ -111,6 +113,7 @@ def test_free_text_adds_the_texts_but_no_name_and_no_one_who_withdrew(planted, t
 def test_no_planted_string_is_in_the_report(planted):
     (results,) = facetrials.analyze(planted, SD)
     assert set(results.trials["participant"]) == {"P1", "P2", "P3"}
+    assert "Left out: 1 person who withdrew." in results.notes
     folder = planted / "analysis/results"
     assert leaks(folder / "report.html", folder / SD / "figures") == set()
     assert "zqxgone" not in {word for _, word in leaks(folder)}
@@ -185,9 +188,9 @@ def test_imported_trials_are_shared_like_any_others(tiny, tmp_path):
     trials = facetrials.load_trials(tiny)
     assert trials.groupby("experiment").size().to_dict() == {MTS: 26, "online": 4}
     assert trials[["correct", "block"]].dtypes.tolist() == ["Int64", "Int64"]
-    online = facetrials.status(tiny, "online")
+    online = facetrials.status(tiny, "online").query("state != 'withdrawn'")
     assert online[["trials", "accuracy"]].to_numpy().tolist() == [[2, 0.5]] * 2
-    assert "online, imported: 2 people" in command(tiny, "status").stdout
+    assert "online, imported: 3 people" in command(tiny, "status").stdout
     bids, psych_ds = exports(tiny, tmp_path, photographs=True)
     assert leaks(bids, psych_ds) == set()
     shared = pd.concat(pd.read_csv(path, sep="\t") for path in bids.rglob("*online_beh.tsv"))
@@ -204,3 +207,64 @@ def test_rendered_faces_keep_their_names_also_when_imported(tmp_path):
     facetrials.import_trials(root, "web", tmp_path / "online.csv", images=root / "stimuli/images")
     folder = facetrials.export(root, "bids", tmp_path / "out", experiment="web", photographs=True)
     assert sorted(path.name for path in (folder / "stimuli").iterdir()) == [sample, test]
+
+
+@pytest.fixture
+def two_imports(tmp_path):
+    """Each has an anon-001, and they are different people. `worker-b` is in both."""
+    for name, people in {"a": ["worker-a", "worker-b"], "b": ["worker-b", "worker-c"]}.items():
+        rows = [(who, item, item % 2) for who in people for item in range(4)]
+        path = tmp_path / f"{name}.csv"
+        pd.DataFrame(rows, columns=["participant", "item", "correct"]).to_csv(path, index=False)
+        facetrials.import_trials(tmp_path, name, path)
+    return tmp_path
+
+
+def people_in(root):
+    trials = facetrials.load_trials(root)
+    return set(zip(trials["experiment"], trials["participant"], strict=True))
+
+
+def test_withdrawing_from_one_import_spares_whoever_has_that_alias_in_another(two_imports):
+    assert facetrials.withdraw(two_imports, "Worker-A") == ["a"]
+    assert people_in(two_imports) == {("a", "anon-002"), ("b", "anon-001"), ("b", "anon-002")}
+    assert facetrials.status(two_imports)["state"].tolist() == ["withdrawn", *["imported"] * 3]
+    assert (
+        "Left out: 1 person who withdrew."
+        in imported_dataset(Study.open(two_imports), "a").about.notes
+    )
+
+
+def test_an_alias_that_stands_for_two_people_needs_its_experiment(two_imports):
+    with pytest.raises(StudyError, match="different people in a, b"):
+        facetrials.withdraw(two_imports, "anon-002")
+    assert facetrials.withdraw(two_imports, "anon-002", "a") == ["a"]
+    assert people_in(two_imports) == {("a", "anon-001"), ("b", "anon-001"), ("b", "anon-002")}
+
+
+def test_a_withdrawal_follows_the_person_into_a_new_import_and_needs_the_key(two_imports):
+    assert facetrials.withdraw(two_imports, "worker-b") == ["a", "b"]
+    shutil.rmtree(two_imports / "participants/imported/a")
+    facetrials.import_trials(two_imports, "a", two_imports / "b.csv")
+    assert people_in(two_imports) == {("a", "anon-002"), ("b", "anon-002")}
+    (two_imports / "participants/imported/a/key.csv").unlink()
+    with pytest.raises(StudyError, match="those who withdrew cannot be found"):
+        facetrials.load_trials(two_imports)
+
+
+def test_a_withdrawal_in_a_conflicted_copy_of_the_list_counts(two_imports):
+    facetrials.withdraw(two_imports, "worker-a")
+    copy = two_imports / "participants/withdrawn (conflicted copy).csv"
+    copy.write_text("participant,experiment\nworker-c,\n")
+    assert people_in(two_imports) == {("a", "anon-002"), ("b", "anon-001")}
+
+
+def test_imported_trials_that_no_command_would_find_are_named(two_imports, tiny, tmp_path, capsys):
+    other = shutil.copytree(tiny, tmp_path / "other")
+    session(other, MTS, "P1")
+    facetrials.import_trials(other, "a", two_imports / "a.csv")
+    facetrials.merge(tiny, other)
+    assert "imported trials of a are not merged" in capsys.readouterr().err
+    (two_imports / "experiments/a").rename(two_imports / "experiments/c")
+    facetrials.status(two_imports)
+    assert "imported trials of a are left out" in capsys.readouterr().err

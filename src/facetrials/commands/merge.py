@@ -12,7 +12,7 @@ from facetrials.session.store import Store
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import listed, replacing, replacing_folder
 from facetrials.study.images import pixel_hash
-from facetrials.study.layout import KINDS, Study, StudyPath
+from facetrials.study.layout import KINDS, Study, StudyPath, imports_in
 from facetrials.study.progress import notice, track
 from facetrials.study.read_trials import SavedTrials, read_saved, trials_table
 from facetrials.study.sessions import Session, same_id
@@ -103,6 +103,8 @@ def merge(study: StudyPath, other: str | Path) -> Merged:
             withdrawals.save()
         for source, target in copies:
             _copy(source, target)
+    if imports := sorted({*imports_in(root)} - {*imports_in(study.participants)}):
+        notice(f"The imported trials of {some(imports)} are not merged. Import those files here.")
     return merged
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from facetrials.data.imported.store import PROTOCOL, Imported
-from facetrials.data.load import copies_among, imported_experiments, imported_trials
+from facetrials.data.load import copies_among, imported_experiments, withdrawn_from
 from facetrials.study.errors import StudyError
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.progress import notice, track
@@ -104,16 +104,19 @@ def _figures(session: Session) -> dict[str, object]:
 def _imported_rows(imported: Imported) -> list[dict[str, object]]:
     place = {"experiment": imported.name, "kind": "imported", "source": "participant"}
     try:
-        correct = imported_trials(imported).groupby("session")["correct"]
+        trials = imported.trials()
+        gone = withdrawn_from(imported, trials)
     except StudyError as error:
         return [place | {"session": "all", "state": "unreadable", "problem": str(error)}]
+    correct = trials[~trials["participant"].isin(gone)].groupby("session")["correct"]
     figures = {
         "trials": correct.size(),
         "accuracy": correct.mean().astype(float),
         "misses": correct.size() - correct.count(),
     }
     rows = pd.DataFrame(figures).assign(**place, state="imported", protocol=PROTOCOL)
-    return list(rows.reset_index().to_dict("records"))
+    withdrawn = [place | {"session": name, "state": "withdrawn"} for name in gone]
+    return [*rows.reset_index().to_dict("records"), *withdrawn]
 
 
 def describe_status(table: pd.DataFrame) -> str:

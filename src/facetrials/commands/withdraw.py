@@ -2,7 +2,7 @@
 
 from facetrials.data.imported.store import Imported
 from facetrials.data.load import imported_experiments
-from facetrials.study.errors import StudyError
+from facetrials.study.errors import StudyError, some
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.sessions import same_id
 from facetrials.study.withdrawals import Withdrawals
@@ -29,23 +29,38 @@ def withdraw(study: StudyPath, participant: str, experiment: str | None = None) 
     """
     study = Study.open(study)
     name = experiment and study.experiment_names(experiment)[0]
-    found = [
-        (folder.name.partition(".")[0], folder.parent.name)
-        for folder in study.session_folders(name)
-        if folder.parents[1].name != "simulated"
-        and same_id(folder.name.partition(".")[0]) == same_id(participant)
-    ]
-    for imported in imported_experiments(study, name):
-        found += [(own, imported.name) for own in _ids_in(imported, participant)]
+    found = _data_of(study, participant, name)
+    if len({same_id(own) for own, _ in found}) > 1:
+        raise StudyError(
+            f"{participant} stands for different people in {some(sorted({e for _, e in found}))}. "
+            "Add --experiment NAME, or give the id that the original files have."
+        )
     if not found:
         raise StudyError(
             f"{name or 'This study'} has no data with the id {participant!r}. "
             "`facetrials status` shows the ids."
         )
-    Withdrawals.read(study.participants).adding((own, name or "") for own, _ in found).save()
-    return sorted({where for _, where in found})
+    own, _ = found[0]
+    Withdrawals.read(study.participants).adding([(own, name or "")]).save()
+    return sorted({where for _, where in _data_of(study, own, name)})
+
+
+def _data_of(study: Study, participant: str, experiment: str | None) -> list[tuple[str, str]]:
+    """Their id, and the experiment, wherever that id has data."""
+    found = [
+        (folder.name.partition(".")[0], folder.parent.name)
+        for folder in study.session_folders(experiment)
+        if folder.parents[1].name != "simulated"
+        and same_id(folder.name.partition(".")[0]) == same_id(participant)
+    ]
+    for imported in imported_experiments(study, experiment):
+        found += [(own, imported.name) for own in _ids_in(imported, participant)]
+    return found
 
 
 def _ids_in(imported: Imported, participant: str) -> list[str]:
-    wanted = same_id(imported.key().get(participant, participant))
-    return [own for own in imported.stored()["participant"].unique() if same_id(own) == wanted]
+    """As the original files have them, since each import numbers its `anon-001` afresh."""
+    originals = {alias: original for original, alias in imported.key().items()}
+    ids = {own: originals.get(own, own) for own in imported.stored()["participant"].unique()}
+    found = [pair for pair in ids.items() if same_id(participant) in map(same_id, pair)]
+    return [original for _, original in found]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from facetrials.data.imported.people import ALIAS
 from facetrials.data.imported.store import Imported
 from facetrials.study.errors import StudyError, some
 from facetrials.study.layout import Study, StudyPath
@@ -118,11 +119,25 @@ def imported_experiments(study: Study, experiment: str | None) -> list[Imported]
 
 def imported_trials(imported: Imported, leaving_out: Iterable[str] = ()) -> pd.DataFrame:
     """Without those who withdrew, or these others. Each may go by the id in the original files."""
-    trials, key = imported.trials(), imported.key()
-    withdrawn = Withdrawals.read(imported.study.participants).ids(imported.name)
-    unwanted = {same_id(key.get(name, name)) for name in (*withdrawn, *leaving_out)}
-    gone = [name for name in trials["participant"].unique() if same_id(name) in unwanted]
+    trials = imported.trials()
+    gone = withdrawn_from(imported, trials, leaving_out)
     return trials[~trials["participant"].isin(gone)].reset_index(drop=True) if gone else trials
+
+
+def withdrawn_from(
+    imported: Imported, trials: pd.DataFrame, others: Iterable[str] = ()
+) -> list[str]:
+    """Those of its people who withdrew, or are among these others, by the ids in its trials."""
+    withdrawn = Withdrawals.read(imported.study.participants).ids(imported.name)
+    unwanted = set(map(same_id, (*withdrawn, *others)))
+    people, key = trials["participant"].unique(), imported.key()
+    if withdrawn and {name for name in people if name.startswith(ALIAS)} - {*key.values()}:
+        raise StudyError(
+            f"{imported.folder / 'key.csv'} is missing or incomplete, so those who withdrew cannot "
+            f"be found. Restore it, or run `facetrials import {imported.name} FILE... --replace`."
+        )
+    unwanted |= {same_id(alias) for name, alias in key.items() if same_id(name) in unwanted}
+    return [name for name in people if same_id(name) in unwanted]
 
 
 def copies_among(sessions: Iterable[Session]) -> list[tuple[Session, Session]]:

@@ -8,8 +8,8 @@ from facetrials.data.load import SOURCES_BY_PREFERENCE, sessions_from
 from facetrials.designs.experiment import Experiment
 from facetrials.study.distances import DistanceTable
 from facetrials.study.errors import StudyError, some
-from facetrials.study.sessions import Session, protocol_version
-from facetrials.study.withdrawals import Withdrawals
+from facetrials.study.sessions import Session, protocol_version, same_id
+from facetrials.study.withdrawals import Withdrawals, withdrawal_notes
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def choose_sessions(experiment: Experiment, choice: Choice) -> Selection:
     """
     sessions = sessions_from(experiment.study, experiment.name, "all")
     _require_known_participants(experiment, sessions)
-    set_aside = experiment.study.stray_sessions()
+    set_aside = experiment.study.stray_sessions() + withdrawal_notes(_withdrawn(experiment))
     if not sessions and choice == Choice():
         return Selection([], set_aside)
     command = f"facetrials analyze {experiment.name}"  # with the options applied so far
@@ -100,6 +100,13 @@ def require_joinable(
                 "to the distances. Restore that file; the session's own session.json lists them."
             )
         table.require_same_images(session.record.pixel_hashes, session.folder)
+
+
+def _withdrawn(experiment: Experiment) -> int:
+    study, name = experiment.study, experiment.name
+    folders = (f for f in study.session_folders(name) if f.parents[1].name == "people")
+    people = {same_id(folder.name.partition(".")[0]) for folder in folders}
+    return len(people & set(map(same_id, Withdrawals.read(study.participants).ids(name))))
 
 
 def _simulated_model(session: Session) -> str:

@@ -134,10 +134,12 @@ class Study:
     def stray_sessions(self) -> list[str]:
         """Sentences on all the data that no analysis will find."""
         counts = Counter(folder.parent.name for folder in self.session_folders())
+        held = [(name, f"{count} session(s)") for name, count in counts.items()]
+        held += [(name, "The imported trials") for name in imports_in(self.participants)]
         return self.stray_trials() + [
-            f"{count} session(s) of {name} are left out, since there is no experiments/{name}/. "
+            f"{what} of {name} are left out, since there is no experiments/{name}/. "
             "If that folder was renamed, give it its name back."
-            for name, count in counts.items()
+            for name, what in held
             if name not in self.experiment_names()
         ]
 
@@ -162,6 +164,11 @@ class Study:
     @property
     def results(self) -> Path:
         return self.root / "analysis" / "results"
+
+
+def imports_in(participants: Path) -> list[str]:
+    """The experiments whose imported trials are in this folder."""
+    return [path.parent.name for path in listed(participants, "imported/*/import.json")]
 
 
 def _one_of(names: list[str], chosen: str, kind: str, folder: Path) -> str:

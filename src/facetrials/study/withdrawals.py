@@ -7,11 +7,18 @@ from typing import Self
 
 import pandas as pd
 
+from facetrials.study.files import listed
 from facetrials.study.sessions import Session, same_id
 from facetrials.study.tables import read_table, write_table
+from facetrials.study.words import counted
 
 _FILE = "withdrawn.csv"
 _COLUMNS = ["participant", "experiment"]
+
+
+def withdrawal_notes(count: int) -> list[str]:
+    """For a report, which may say how many withdrew but not who."""
+    return [f"Left out: {counted(count, 'person', 'people')} who withdrew."] if count else []
 
 
 @dataclass(frozen=True)
@@ -23,11 +30,14 @@ class Withdrawals:
 
     @classmethod
     def read(cls, participants_folder: Path) -> Self:
+        """Copies count too, since a sync client makes one when two rigs both add a line."""
         path = participants_folder / _FILE
-        if not path.exists():
-            return cls(path, ())
-        table = read_table(path, _COLUMNS[:1]).reindex(columns=_COLUMNS, fill_value="")
-        return cls(path, tuple((who, where) for who, where in table.to_numpy() if who))
+        files = listed(participants_folder, f"{path.stem}*{path.suffix}")
+        tables = (
+            read_table(f, _COLUMNS[:1]).reindex(columns=_COLUMNS, fill_value="") for f in files
+        )
+        pairs = ((who, where) for table in tables for who, where in table.to_numpy() if who)
+        return cls(path, tuple(dict.fromkeys(pairs)))
 
     def ids(self, experiment: str) -> list[str]:
         return [who for who, where in self.pairs if where.casefold() in ("", experiment.casefold())]

@@ -11,7 +11,7 @@ from facetrials.data.distances import components_of, file_distances
 from facetrials.data.imported.scoring import MAX_OPTIONS
 from facetrials.data.imported.settings import image_roles
 from facetrials.data.imported.store import PROTOCOL, Imported
-from facetrials.data.load import imported_trials
+from facetrials.data.load import withdrawn_from
 from facetrials.data.outside import with_outside_by_name
 from facetrials.data.selection import NoSuchSessionsError
 from facetrials.data.tables_to_dataset import make_dataset
@@ -20,6 +20,7 @@ from facetrials.study.distances import DistanceTable, Pairs
 from facetrials.study.errors import StudyError
 from facetrials.study.layout import Study
 from facetrials.study.manifest import read_manifest
+from facetrials.study.withdrawals import withdrawal_notes
 from facetrials.study.words import counted, listed, sentences
 
 _ANSWERS_FROM = {
@@ -31,7 +32,10 @@ _ANSWERS_FROM = {
 def imported_dataset(study: Study, name: str, outside_files: Sequence[str | Path] = ()) -> Dataset:
     """Everyone who has not withdrawn, with the distances of the models and of outside tables."""
     imported = Imported.open(study, name)
-    trials, record, notes = imported_trials(imported), imported.record, []
+    trials, record = imported.trials(), imported.record
+    if gone := withdrawn_from(imported, trials):
+        trials = trials[~trials["participant"].isin(gone)].reset_index(drop=True)
+    notes = withdrawal_notes(len(gone))
     if trials.empty:
         raise NoSuchSessionsError(f"Everyone in {name} has withdrawn.")
     for column in trials.columns.intersection(["rt_ms", "confidence"]):

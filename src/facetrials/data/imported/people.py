@@ -14,6 +14,7 @@ _CODE = re.compile(
     r"|[a-z][-_]?\d{1,3}",
     re.IGNORECASE,
 )
+ALIAS = "anon-"  # and a number, in place of any other id
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
@@ -32,7 +33,7 @@ def replace_ids(
     else:
         _respell(rows, [*key, *earlier])
     taken = {*key.values(), *earlier}
-    free = (alias for alias in map("anon-{:03d}".format, count(1)) if alias not in taken)
+    free = (alias for number in count(1) if (alias := f"{ALIAS}{number:03d}") not in taken)
     for name in table["participant"].unique():
         if name not in key and not _CODE.fullmatch(name):
             key[name] = next(free)
