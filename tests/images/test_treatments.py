@@ -111,6 +111,14 @@ def test_a_manipulation_is_undone_only_on_request(lab, pairs, picture, change, h
         assert told in str(done) and "p0_changed" in str(done)
 
 
+def test_a_condition_in_colour_among_grey_ones_is_not_made_grey_unasked(lab, pairs):
+    folder = pairs(CROP, lambda own: own.convert("L").convert("RGB"))
+    with pytest.raises(StudyError, match=r"'neutral' are in colour.*--colour"):
+        facetrials.prepare(lab, folder, aligned=True)
+    facetrials.prepare(lab, folder, aligned=True, colour=True)
+    assert "Made 2 grey" in str(facetrials.prepare(lab, folder, aligned=True, correct_all=True))
+
+
 def test_dim_light_is_no_manipulation_of_contrast(lab, pairs):
     folder = pairs(CROP, lambda own: own.point(lambda value: value // 4))
     assert "faint" not in str(facetrials.prepare(lab, folder, aligned=True))

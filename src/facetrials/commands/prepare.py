@@ -34,6 +34,7 @@ from facetrials.study.manifest import (
     read_manifest,
 )
 from facetrials.study.progress import track
+from facetrials.study.words import counted
 
 _METHOD = 3  # raise it when the same photographs would give other stimuli
 _CHANGE = "replace the faces"
@@ -56,7 +57,10 @@ class Prepared:
         for split in SPLITS:
             rows = self.manifest[self.manifest["split"] == split]
             people, conditions = rows["identity"].nunique(), rows["condition"].nunique()
-            lines.append(f"  {split}: {people} people, {conditions} conditions, {len(rows)} images")
+            lines.append(
+                f"  {split}: {counted(people, 'person', 'people')}, "
+                f"{counted(conditions, 'condition')}, {counted(len(rows), 'image')}"
+            )
         if (self.manifest["condition"] == UNLABELLED).all():
             lines.append("They have no conditions, so any of a person's may be the sample.")
         lines += describe_skipped(self.skipped, most=10)

@@ -47,7 +47,7 @@ def describe_changes(table: pd.DataFrame, treatment: Treatment) -> list[str]:
     tell(table["tilt_deg"].abs() > _TURNED_DEG, f"Turned {{}} upright, by over {_TURNED_DEG}°")
     tell(squeeze > _SQUEEZED, f"Squeezed {{}} out of proportion, by up to {squeeze.max() - 1:.0%}")
     most = table["enlargement"].max()
-    tell(table["enlargement"] > _ENLARGED, f"Enlarged {{}} small ones, up to {most:.1f} times")
+    tell(table["enlargement"] > _ENLARGED, f"Enlarged {{}}, by up to {most:.1f} times")
     if not treatment.colour and table["had_colour"].any():
         lines.append(f"Made {table['had_colour'].sum()} grey.")
     if treatment.contrast != "unchanged":
@@ -89,6 +89,10 @@ def _manipulations(table: pd.DataFrame, treatment: Treatment) -> Iterator[str]:
     plain = min((rows["widening"].median() for rows in conditions.values()), key=_either_way)
     squeezed = whole(lambda rows: _either_way(rows["widening"] / plain) > _SQUEEZED_ON_PURPOSE)
     yield from tell(squeezed, "wide or narrow")
+
+    if not treatment.colour and whole(lambda rows: ~rows["had_colour"]):
+        coloured = whole(lambda rows: rows["had_colour"])
+        yield from tell(coloured, "in colour (which --colour keeps)")
 
     if treatment.contrast != "unchanged":
         full = max(rows["contrast"].median() for rows in conditions.values())

@@ -1,5 +1,6 @@
 """One photograph to one prepared face."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from facetrials.images.derived import png_bytes
 from facetrials.images.detector import find_faces
 from facetrials.images.equalise import equalise, match_contrast, michelson_contrast
 from facetrials.images.landmarks import DETECTOR, LandmarkSource
-from facetrials.images.photograph import in_srgb, read_photograph, read_reduced
+from facetrials.images.photograph import has_colour, in_srgb, read_photograph, read_reduced
 from facetrials.images.treatment import MAX_SIDE_PX, Treatment
 from facetrials.study.errors import StudyError
 from facetrials.study.images import Pixels
@@ -23,7 +24,11 @@ _MAX_SHARE_OUTSIDE = 0.1  # of the frame. It is filled from the edge, in streaks
 _REDUCED_SIDE_PX = 640
 _REDUCED_FACE_PX = 180  # from ear to ear: more than the paper's frame has
 _PLACES = {"stretched": align.stretched_places, "rigid": align.rigid_places}
-_CONTRASTS = {"equalised": equalise, "matched": match_contrast, "unchanged": np.asarray}
+_CONTRASTS: dict[str, Callable[[Pixels], Pixels]] = {
+    "equalised": equalise,
+    "matched": match_contrast,
+    "unchanged": np.asarray,
+}
 _IN_PROFILE = "the head is turned too far to align"
 _TURNED = "the head is turned too far for the stretch; --rigid keeps such a face"
 
@@ -53,7 +58,7 @@ def convert(file: str, source: LandmarkSource | None, treatment: Treatment) -> P
         _in_mode(picture, treatment).resize(treatment.size, Image.Resampling.BICUBIC)
     )
     across, down = treatment.size[0] / picture.width, treatment.size[1] / picture.height
-    changes = Changes(0, across / down, min(across, down), picture.mode != "L")
+    changes = Changes(0, across / down, min(across, down), has_colour(picture))
     return _finish(pixels, changes, treatment)
 
 
@@ -74,7 +79,7 @@ def _by_landmarks(file: str, source: LandmarkSource, treatment: Treatment) -> Pr
     if align.share_outside(places, picture.size) > _MAX_SHARE_OUTSIDE:
         return "the face is cut off by the photograph's edge"
     enlargement = 1 / (scale * align.step_px(places))
-    changes = Changes(align.tilt_deg(landmarks), 1, enlargement, picture.mode != "L")
+    changes = Changes(align.tilt_deg(landmarks), 1, enlargement, has_colour(picture))
     picture = _in_mode(picture, treatment)
     face = _finish(align.resample(picture, places), changes, treatment)
     return replace(face, landmarks=landmarks, view=view_of(picture, within))

@@ -32,6 +32,7 @@ FORMAT_NAMES = "JPEG, HEIC, PNG, TIFF, BMP, PGM, GIF or WebP"
 
 _AR_RAW_SHAPE = (3, 576, 768)
 _WHITES = (1, 255, 4095, 65535)  # of floating-point, 8-, 12- and 16-bit data
+_GREY_WITHIN = 8  # levels between the channels
 _BEHIND_TRANSPARENCY = (128, 128, 128, 255)
 
 register_heif_opener(thumbnails=False)
@@ -87,6 +88,14 @@ def _reduce(unloaded: Image.Image, least_px: int) -> int:
             unloaded.draft(None, (width // scale, height // scale))  # other formats ignore it
             break
     return width // unloaded.width
+
+
+def has_colour(picture: Image.Image) -> bool:
+    """A grey picture is often saved with three channels, which compression may part a little."""
+    if picture.mode == "L":
+        return False
+    sampled = np.asarray(picture.resize((24, 24), Image.Resampling.NEAREST))
+    return bool(np.ptp(sampled, axis=2).max() > _GREY_WITHIN)
 
 
 def in_srgb(picture: Image.Image) -> Image.Image:
