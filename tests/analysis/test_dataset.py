@@ -1,5 +1,7 @@
 """An analyst's own tables, from `make_dataset` to results, with no study and no file."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from scipy import stats
 from scipy.special import expit
 from studies import SHARED, needs_shared
 
-from facetrials import StudyError, analyze_dataset, make_dataset
+from facetrials import StudyError, analyze_dataset, make_dataset, write_report
 
 FEW = {"sampled_splits": 300, "bootstraps": 200, "permutations": 100}
 
@@ -152,6 +154,28 @@ def test_kappa_does_not_follow_the_best_threshold_and_its_interval_spans_the_ite
     assert (models["kappa_high"] - models["kappa_low"] > 3 * over_observers).all()
 
 
+@pytest.mark.slow
+def test_simulated_trials_are_not_reported_as_people(tmp_path):
+    items, distances = pairs_and_distances(10, a=0)
+    trials = answering(items, 0.7, 3).assign(source="simulated")
+    page = write_report(analyze_dataset(make_dataset(trials, distances), **FEW), tmp_path)
+    assert "3 simulated observers" in (text := page.read_text("utf-8"))
+    assert "3 participants" not in text and "None" not in re.sub(r"base64,[^\"]+", "", text)
+
+
+def test_images_may_be_numbered_and_practice_left_empty():
+    items, distances = pairs_and_distances(10, a=0)
+    trials = answering(items, 0.7, 3)
+    plain = analyze_dataset(make_dataset(trials, distances), **FEW)
+    numbers = {name: n for n, name in enumerate([*items["sample"], *items["test"]])}
+    trials = trials.assign(
+        practice=np.nan, **{c: trials[c].map(numbers) for c in ("sample", "test")}
+    )
+    distances = distances.assign(**{c: distances[c].map(numbers) for c in ("image_a", "image_b")})
+    numbered = analyze_dataset(make_dataset(trials, distances), **FEW)
+    assert numbered.models["r2"].tolist() == pytest.approx(plain.models["r2"].tolist())
+
+
 def test_long_and_wide_distances_in_either_order_give_the_same():
     items, wide = pairs_and_distances(a=1, b=0)
     trials = answering(items, 0.7, 5).drop(columns="item")
@@ -170,6 +194,14 @@ def test_long_and_wide_distances_in_either_order_give_the_same():
         (lambda t, d: (t.drop(columns=["item", "test"]), d), "need a column `item`, or the images"),
         (lambda t, d: (t.assign(response="f"), d), "row 0 .* response is none of the answers"),
         (lambda t, d: (t.assign(correct=2), d), "correct is not 1, 0 or missing"),
+        (lambda t, d: (t.assign(correct=1), d), "correct does not agree with answer and response"),
+        (lambda t, d: (t.assign(practice="no"), d), "practice is not 1, 0 or missing"),
+        (lambda t, d: (t.assign(session=1), d), "session is another participant's too"),
+        (lambda t, d: (t.head(0), d), "no rows"),
+        (
+            lambda t, d: (t.assign(source=np.resize(["simulated", "participant"], len(t))), d),
+            "pool these sources: participant, simulated",
+        ),
         (lambda t, d: (t.assign(rt_ms="fast"), d), "rt_ms is not a number"),
         (lambda t, d: (t.assign(item="one"), d), "'one' has more than one sample image"),
         (lambda t, d: (t.assign(answer="old", response="old"), d), "`same` or `different`"),

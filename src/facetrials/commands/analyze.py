@@ -37,13 +37,29 @@ def analyze(
 ) -> list[Results]:
     """Analyse one experiment, or all that have sessions, and write `analysis/results/`.
 
-    Only sessions of one `source`, `protocol` version, `simulation` (its model) and `visit` are
-    pooled; each result says which others were set aside. `distances` names tables from outside.
-    `all_splits` fits every split of the observers, however many there are. Without `photographs`
-    the report shows no face, so that it can be shared where the faces cannot.
-
     There is one report. So when an experiment is named, any other that already has results is
     analysed again as it was before, but is not returned.
+
+    Parameters
+    ----------
+    study
+        The study's folder.
+    experiment
+        Only this one.
+    source, protocol, simulation, visit
+        Only sessions of one source, protocol version, simulated model and visit are pooled. Each
+        result says which others were set aside.
+    distances
+        Tables of distances from outside.
+    all_splits
+        Fit every split of the observers, however many there are.
+    photographs
+        If false, the report shows no face, so that it can be shared where the faces cannot.
+
+    Returns
+    -------
+    list of Results
+        Those of each experiment.
     """
     study = Study.open(study)
     files = [distances] if isinstance(distances, str | Path) else distances

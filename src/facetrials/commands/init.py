@@ -29,7 +29,18 @@ _FOR_GIT = {
 
 
 def init(folder: str | Path) -> Path:
-    """Make a study with both experiments and the bundled faces, in a new or empty folder."""
+    """Make a study with both experiments and the bundled faces, in a new or empty folder.
+
+    Parameters
+    ----------
+    folder
+        Where to make it.
+
+    Returns
+    -------
+    pathlib.Path
+        The study's folder.
+    """
     root, shipped = Path(folder).resolve(), shipped_study().root
     if root.exists() and (root.is_file() or listed(root)):
         raise StudyError(f"{root} exists and is not an empty folder. Choose another name.")

@@ -1,13 +1,16 @@
 """`make_dataset`: a checked `Dataset` from whichever tables an analyst has."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
 from facetrials.dataset import About, Components, Dataset
-from facetrials.judgement import FOIL, Judgement
+from facetrials.judgement import DIFFERENT, FOIL, SAME, Judgement
 from facetrials.study.errors import StudyError, some
+from facetrials.study.sessions import Source
 
 MAX_LEVELS = 200
 MAX_FACTORS = 12
@@ -54,6 +57,9 @@ def make_dataset(
     Dataset
         The tables given are not changed.
     """
+    if items is None and trials.empty:
+        raise StudyError("The trials have no rows.")
+    about = _labelled(about or About(), trials)
     trials = _scored(_with_items(_with_sessions(trials.reset_index(drop=True))))
     factors = list(dict.fromkeys([factors] if isinstance(factors, str) else factors))
     if len(factors) > MAX_FACTORS:
@@ -62,8 +68,14 @@ def make_dataset(
     items = _items_of(main) if items is None else _keyed(items, "item", main)
     if observers is None:
         observers = trials[["session", "participant"]].drop_duplicates()
+        problem = "is another participant's too. Give each an id of its own, or drop the column"
+        _refuse(observers["session"].duplicated(), "session", problem)
     observers = _keyed(observers, "session", trials)
     judgement = Judgement.of(items)
+    if judgement.same_different and {"answer", "response"} <= set(trials):
+        judged = trials["response"].isin([SAME, DIFFERENT]) & trials["correct"].notna()
+        wrongly = trials["correct"] != (_text(trials["answer"]) == _text(trials["response"]))
+        _refuse(judged & wrongly, "correct", "does not agree with answer and response")
     if judgement.same_different and "answer" not in factors:
         factors.append("answer")
     for factor in factors:
@@ -87,7 +99,19 @@ def make_dataset(
         {factor: tuple(names) for factor, names in (levels or {}).items()},
         components or {},
         phases or {},
-        about or About(),
+        about,
+    )
+
+
+def _labelled(about: About, trials: pd.DataFrame) -> About:
+    """Trials from `load_trials` say whose they are, and a simulation must not pass for people."""
+    sources = set(trials["source"].unique()) & set(get_args(Source)) if "source" in trials else ()
+    if len(sources) > 1:
+        raise StudyError(
+            f"The trials pool these sources: {some(sorted(sources))}. Analyse one at a time."
+        )
+    return (
+        replace(about, source=min(sources)) if sources and about.source == "participant" else about
     )
 
 
@@ -110,9 +134,9 @@ def _with_sessions(trials: pd.DataFrame) -> pd.DataFrame:
     participant = _text(trials["participant"])
     _refuse(participant == "", "participant", "is empty")
     session = _text(trials["session"]) if "session" in trials else participant
-    return trials.assign(
-        participant=participant, session=session, practice=trials.get("practice", 0)
-    )
+    practice = trials["practice"].fillna(0) if "practice" in trials else pd.Series(0, trials.index)
+    _refuse(~practice.isin([0, 1]), "practice", "is not 1, 0 or missing")
+    return trials.assign(participant=participant, session=session, practice=practice.astype(int))
 
 
 def _image_columns(table: pd.DataFrame) -> list[str]:
@@ -225,6 +249,7 @@ def _wide(distances: pd.DataFrame | None) -> pd.DataFrame:
     if distances is None:
         return pd.DataFrame(columns=_PAIR, dtype="str")
     _require(distances, "distances", _PAIR)
+    distances = distances.assign(**{column: _text(distances[column]) for column in _PAIR})
     is_long = {"model", "distance"} <= set(distances)
     if (again := distances.duplicated([*_PAIR, *["model"] * is_long])).any():
         image_a, image_b = distances.loc[again, _PAIR].iloc[0]
