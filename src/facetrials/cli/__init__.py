@@ -1,5 +1,6 @@
 """The command line. Commands import their work only when called, so that `--help` is quick."""
 
+import gc
 import sys
 
 import typer
@@ -45,7 +46,10 @@ for command in (
 
 def main() -> None:
     allow_any_character()
+    gc.set_threshold(100_000)  # the libraries make many objects as they load, and little garbage
     try:
         app(prog_name="facetrials")
     except (StudyError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # or all of those objects are searched once more on the way out

@@ -14,7 +14,7 @@ class Noise(Transform):
     noise_sd: float = Field(ge=0, le=255)
     """Adds white Gaussian noise to the luminance, with this standard deviation in grey levels."""
     noise_seed: int = Field(0, ge=0, le=999_999)
-    """Chooses another pattern of noise."""
+    """Chooses another pattern of noise. By default the tests' is one more than the sample's."""
 
     @field_validator("noise_sd")
     @classmethod
