@@ -192,3 +192,15 @@ def test_a_wrong_row_is_named(small, column, value, message):
     items.loc[1, column] = value
     with pytest.raises(StudyError, match=message):
         with_list(small, items.dropna(axis="columns").to_csv(index=False), ORIENTATION)
+
+
+def test_a_list_saved_as_a_workbook_is_used_or_named(small):
+    designed(small, "sequential", blocks=1)
+    edited = read_items(small).head(6)
+    edited.to_excel(items_file(small).with_suffix(".xlsx"), index=False)
+    with pytest.raises(StudyError, match=r"items\.xlsx differs from items\.csv"):
+        ready(small, "own")
+    items_file(small).unlink()
+    for _ in ("copied", "kept"):
+        assert "This is your own list" in str(facetrials.design(small, "own")[0])
+        assert read_items(small).equals(edited)

@@ -160,7 +160,7 @@ class Experiment:
         path = self.study.items_file(self.name)
         table = read_list(path, self.task.image_columns) if path.exists() else self.items_as_run()
         if table is None:
-            raise StudyError(f"{path} is missing. Run `facetrials design {self.name}`.")
+            raise StudyError(f"{path} is missing. Run `facetrials design`.")
         has_more = path.exists() and set(table) - set(self.task.item_columns)
         if has_more and (as_run := self.items_as_run(format_1=True)) is not None:
             table = without_unused(table, self.task, as_run)

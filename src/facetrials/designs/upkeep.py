@@ -9,13 +9,14 @@ import pandas as pd
 from facetrials.designs.experiment import Experiment
 from facetrials.designs.item_list import read_list
 from facetrials.study.errors import StudyError
-from facetrials.study.files import value_hash
+from facetrials.study.files import listed, value_hash
 from facetrials.study.progress import notice
 from facetrials.study.provenance import Provenance
 from facetrials.study.settings.factors import column_key
 from facetrials.study.tables import write_table
 
 _BY_USER = {"author": "user"}  # among the recorded inputs of a list that was edited
+_OTHER_FORMS = (".xlsx", ".xls", ".ods", ".txt", ".tsv")
 
 
 def usual_items(experiment: Experiment) -> pd.DataFrame:
@@ -46,6 +47,7 @@ class ItemsFile:
 
         Unless new items are `asked` for, a missing list must come back just as it was.
         """
+        self._follow_other_forms()
         if not self.path.exists():
             return self._restore(asked)
         inputs, values = self._inputs(), self._values_on_disk()
@@ -62,6 +64,23 @@ class ItemsFile:
             )
             self._record(inputs | _BY_USER, values)
         return False
+
+    def _follow_other_forms(self) -> None:
+        """A list that was saved as `items.xlsx`, say, must not be passed over in silence."""
+        study, name = self.experiment.study, self.experiment.name
+        others = [
+            p for p in listed(self.path.parent, "items.*") if p.suffix.lower() in _OTHER_FORMS
+        ]
+        for other in others if not study.session_folders(name) else ():
+            items = read_list(other, ["sample"])
+            if not self.path.exists():
+                write_table(self.path, items)
+                notice(f"{self.path} is now a copy of {other.name}.")
+            elif _values(items) != self._values_on_disk():
+                raise StudyError(
+                    f"{other} differs from {self.path.name}, which is the list that is shown. "
+                    "Delete or rename the one that you do not want."
+                )
 
     def _restore(self, asked: bool) -> bool:
         origin, name = self._provenance.origin(self.path), self.experiment.name
