@@ -268,3 +268,12 @@ def test_imported_trials_that_no_command_would_find_are_named(two_imports, tiny,
     (two_imports / "experiments/a").rename(two_imports / "experiments/c")
     facetrials.status(two_imports)
     assert "imported trials of a are left out" in capsys.readouterr().err
+
+
+def test_a_withdrawal_by_the_name_of_a_renamed_folder_holds(tiny):
+    session(tiny, MTS, "P1")
+    session(tiny, MTS, "P2", seed=2)
+    home = tiny / "participants/people" / MTS
+    (home / "P2").rename(home / "P3")
+    facetrials.withdraw(tiny, "P3")
+    assert set(facetrials.load_trials(tiny)["participant"]) == {"P1"}

@@ -201,6 +201,15 @@ def test_a_sorted_column_is_caught_without_a_recorded_copy(session, name):
         load_trials(root)
 
 
+@pytest.mark.parametrize("name", ["block", "remaining"])
+def test_a_count_that_runs_backwards_is_caught(session, name):
+    root, path, _ = session
+    rows = read_rows(path)
+    write_rows(path, [row | {name: last[name]} for row, last in zip(rows, rows[::-1], strict=True)])
+    with pytest.raises(StudyError, match=rf"trials\.csv, line \d+: {name}"):
+        load_trials(root)
+
+
 @needs_shared
 def test_response_times_sorted_alone_in_a_whole_session_of_format_1(tiny):
     folder = tiny / "participants/simulated" / SD / "sim-001"

@@ -5,7 +5,10 @@ import random
 
 import pandas as pd
 import pytest
+from PIL import Image
+from studies import set_settings
 
+import facetrials
 from facetrials import StudyError
 
 HEADER = "who,item,correct,rt_ms"
@@ -104,6 +107,28 @@ def test_someone_can_be_excluded_by_their_original_id(desk):
     text = settings.read_text().replace("participants = []", f'participants = ["{PROLIFIC}"]')
     settings.write_text(text)
     assert desk.imported.analysis.exclude_participants == ["anon-002"]
+
+
+def test_an_excluded_id_is_found_however_it_is_spelt_or_else_refused(desk):
+    desk.add("participant,item,correct / 007,a,1 / 008,a,0")
+    set_settings(desk.root, "x", exclude_participants='["7"]')
+    assert desk.imported.analysis.exclude_participants == ["007"]
+    set_settings(desk.root, "x", exclude_participants='["9"]')
+    with pytest.raises(StudyError, match="lists '9', but x has no one with that id"):
+        facetrials.analyze(desk.root)
+
+
+def test_a_copied_image_that_was_overwritten_is_not_analysed(desk):
+    for name, grey in {"a": 10, "b": 200}.items():
+        Image.new("L", (20, 20), grey).save(desk.originals / f"{name}.png")
+    desk.add("participant,sample,test,answer,response / 1,a,b,same,same", images=desk.originals)
+    first, second = desk.imported.image_files.values()
+    second.write_bytes(first.read_bytes())
+    with pytest.raises(StudyError, match=r"b\.png is not the image that was imported"):
+        facetrials.analyze(desk.root)
+    second.unlink()
+    desk.add(images=desk.originals)
+    assert desk.imported.image_files["b.png"].read_bytes() != first.read_bytes()
 
 
 def test_without_a_participant_column_each_file_is_a_person_whatever_its_name(desk):

@@ -61,6 +61,5 @@ def _data_of(study: Study, participant: str, experiment: str | None) -> list[tup
 def _ids_in(imported: Imported, participant: str) -> list[str]:
     """As the original files have them, since each import numbers its `anon-001` afresh."""
     originals = {alias: original for original, alias in imported.key().items()}
-    ids = {own: originals.get(own, own) for own in imported.stored()["participant"].unique()}
-    found = [pair for pair in ids.items() if same_id(participant) in map(same_id, pair)]
-    return [original for _, original in found]
+    found = imported.called([participant], imported.stored()["participant"].unique())
+    return [originals.get(own, own) for own in found]

@@ -11,7 +11,7 @@ from facetrials.study.errors import StudyError, some
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.progress import notice, track
 from facetrials.study.read_trials import read_saved, trials_table
-from facetrials.study.sessions import Session, same_id
+from facetrials.study.sessions import Session
 from facetrials.study.withdrawals import Withdrawals
 
 # A few rehearsed trials, such as the demo offers, should not hide a whole simulation.
@@ -129,15 +129,13 @@ def withdrawn_from(
 ) -> list[str]:
     """Those of its people who withdrew, or are among these others, by the ids in its trials."""
     withdrawn = Withdrawals.read(imported.study.participants).ids(imported.name)
-    unwanted = set(map(same_id, (*withdrawn, *others)))
     people, key = trials["participant"].unique(), imported.key()
     if withdrawn and {name for name in people if name.startswith(ALIAS)} - {*key.values()}:
         raise StudyError(
             f"{imported.folder / 'key.csv'} is missing or incomplete, so those who withdrew cannot "
             f"be found. Restore it, or run `facetrials import {imported.name} FILE... --replace`."
         )
-    unwanted |= {same_id(alias) for name, alias in key.items() if same_id(name) in unwanted}
-    return [name for name in people if same_id(name) in unwanted]
+    return imported.called([*withdrawn, *others], people)
 
 
 def copies_among(sessions: Iterable[Session]) -> list[tuple[Session, Session]]:

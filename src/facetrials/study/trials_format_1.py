@@ -27,6 +27,9 @@ def checked_columns(file: TrialsFile) -> Columns:
     known["correct"] = np.where(missed, np.nan, response == known["answer"])
     columns = known | file.columns(known)
     file.refuse(np.isnan(columns["rt_ms"]) != missed, "rt_ms", "does not go with the response")
+    for name, direction in () if record.pilot else (("block", 1), ("remaining", -1)):
+        backwards = direction * np.diff(columns[name], prepend=columns[name][:1]) < 0
+        file.refuse(backwards, name, "is out of order, so it was changed or sorted alone")
     timing = record.settings["timing"]
     columns = {name: columns[name] for name in (*known, *timing)} | columns
     for name in ("rt_ms", *timing):

@@ -46,8 +46,10 @@ class Withdrawals:
         return same_id(participant) in map(same_id, self.ids(experiment))
 
     def covers_session(self, session: Session) -> bool:
+        """By its record or its folder's name, in case an id was corrected in only one."""
         record = session.record
-        return record.source != "simulated" and self.covers(record.participant, record.experiment)
+        ids = (record.participant, session.folder.name.partition(".")[0])
+        return record.source != "simulated" and any(self.covers(i, record.experiment) for i in ids)
 
     def adding(self, pairs: Iterable[tuple[str, str]]) -> Self:
         new = [pair for pair in dict.fromkeys(pairs) if not self.covers(*pair)]

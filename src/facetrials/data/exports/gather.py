@@ -137,10 +137,7 @@ def _recorded(study: Study, sessions: Sequence[Session], extras: Extras) -> Shar
 
 
 def _imported(imported: Imported) -> SharedExperiment:
-    study, listed = imported.study, imported.settings.analysis.exclude_participants
-    if listed:
-        ids = [*imported.stored()["participant"].unique(), *imported.key()]
-        _require_known(study, imported.name, listed, ids)
+    study, listed = imported.study, imported.analysis.exclude_participants
     trials, meanings = imported_trials(imported, listed), dict(imported.columns)
     del meanings["session"]
     neutral = neutral_ids(study, trials)

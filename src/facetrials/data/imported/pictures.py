@@ -104,6 +104,8 @@ def find_pictures(
     for path in track(new.values(), "Reading images"):
         _pixels(path)
     _recognise(study, pictures, new)
+    for name, path in new.items():
+        pictures.images[name].sha256 = file_hash(path)
     return pictures
 
 

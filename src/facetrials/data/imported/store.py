@@ -1,6 +1,7 @@
 """Where an imported experiment is kept: `participants/imported/NAME/`."""
 
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +11,10 @@ import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from facetrials.data.imported.settings import ImportedSettings, image_roles
-from facetrials.study.errors import StudyError
+from facetrials.study.errors import StudyError, some
 from facetrials.study.files import file_hash, write_json
 from facetrials.study.layout import Study
+from facetrials.study.sessions import same_id
 from facetrials.study.settings.analysis import AnalysisSettings
 from facetrials.study.settings.section import read_toml, validate
 from facetrials.study.tables import read_table, write_table
@@ -54,6 +56,7 @@ class Picture(BaseModel):
     """A copied image. Who it shows is known only if it is one of the study's own faces."""
 
     file: str
+    sha256: str = ""
     identity: str = ""
     group: str = ""
     form: str = ""
@@ -133,10 +136,26 @@ class Imported:
 
     @property
     def analysis(self) -> AnalysisSettings:
-        """Someone may be listed under the id that the original files have."""
-        settings, key = self.settings.analysis, self.key()
-        excluded = [key.get(name, name) for name in settings.exclude_participants]
+        """With `exclude_participants` as the trials spell them. A misspelt id is refused."""
+        settings = self.settings.analysis
+        if not settings.exclude_participants:
+            return settings
+        people = self.stored()["participant"].unique()
+        found = {name: self.called([name], people) for name in settings.exclude_participants}
+        if unknown := [repr(name) for name in found if not found[name]]:
+            raise StudyError(
+                f"{self.study.settings_file(self.name)}: [analysis] exclude_participants lists "
+                f"{some(unknown)}, but {self.name} has no one with that id. "
+                "`facetrials status` shows the ids."
+            )
+        excluded = [person for each in found.values() for person in each]
         return settings.model_copy(update={"exclude_participants": excluded})
+
+    def called(self, names: Iterable[str], people: Iterable[str]) -> list[str]:
+        """Those of its people who go by any of these names, here or in the original files."""
+        wanted = set(map(same_id, names))
+        wanted |= {same_id(alias) for name, alias in self.key().items() if same_id(name) in wanted}
+        return [person for person in people if same_id(person) in wanted]
 
     def trials(self) -> pd.DataFrame:
         """Every trial, typed as those of a session. No one is left out."""
@@ -167,8 +186,15 @@ class Imported:
         wanted = [*always, "practice", "trial", *names.drop("file")]
         return {name: meanings[name] for name in wanted}
 
-    @property
+    @cached_property
     def image_files(self) -> dict[str, Path]:
+        """A copy may be absent, but not changed."""
+        for each in self.record.images.values():
+            if (path := self.folder / each.file).is_file() and file_hash(path) != each.sha256:
+                raise StudyError(
+                    f"{path} is not the image that was imported. Delete it, and run "
+                    f"`facetrials import {self.name} --images DIR` with the originals."
+                )
         return {name: self.folder / each.file for name, each in self.record.images.items()}
 
     def summary(self) -> str:
