@@ -16,6 +16,7 @@ from studies import command, make_study
 import facetrials
 from facetrials import StudyError
 from facetrials.data.imported.dataset import imported_dataset
+from facetrials.data.neutral_ids import NeutralIds
 from facetrials.study.layout import Study
 from facetrials.study.settings.session import Text
 
@@ -277,3 +278,20 @@ def test_a_withdrawal_by_the_name_of_a_renamed_folder_holds(tiny):
     (home / "P2").rename(home / "P3")
     facetrials.withdraw(tiny, "P3")
     assert set(facetrials.load_trials(tiny)["participant"]) == {"P1"}
+
+
+@pytest.mark.parametrize(
+    ("text", "shared"),
+    [
+        ("will", "person-01"),
+        ("It will show Will.", "It will show person-01."),
+        ("o-hanlon", "person-02"),
+        ("Easy for ÉMILE_ZOLTÁN, hard for O Hanlon", "Easy for person-03, hard for person-02"),
+        ("smile", "smile"),
+        ("", ""),
+    ],
+)
+def test_a_name_is_replaced_as_labels_and_file_names_spell_it(text, shared):
+    people = {"Will": "person-01", "O'Hanlon": "person-02", "Émile Zoltán": "person-03"}
+    assert NeutralIds(people).text(text) == shared
+    assert NeutralIds().text(text) == text

@@ -115,8 +115,8 @@ def _imported_rows(imported: Imported) -> list[dict[str, object]]:
         "misses": correct.size() - correct.count(),
     }
     rows = pd.DataFrame(figures).assign(**place, state="imported", protocol=PROTOCOL)
-    withdrawn = [place | {"session": name, "state": "withdrawn"} for name in gone]
-    return [*rows.reset_index().to_dict("records"), *withdrawn]
+    kept: list[dict[str, object]] = list(rows.reset_index().to_dict("records"))
+    return kept + [{**place, "session": name, "state": "withdrawn"} for name in gone]
 
 
 def describe_status(table: pd.DataFrame) -> str:

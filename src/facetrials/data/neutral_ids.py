@@ -54,9 +54,24 @@ class NeutralIds:
         return neutral
 
     def text(self, text: str) -> str:
-        """Prose with every known name replaced, in its very spelling: Will is also a word."""
-        names, pattern = self._names
-        return pattern.sub(lambda found: names[found[0]], text) if names else text
+        """A label or prose with every known name replaced.
+
+        A label that is just a name, and a name of several words, are known in any spelling. Within
+        prose, a name of one word is known only in its very spelling, since Will is also a word.
+        """
+        (names, exact), (people, loose) = self._names, self._people
+        if _words(text) in people and text not in names:
+            return people[_words(text)]
+        text = exact.sub(lambda found: names[found[0]], text)
+        return loose.sub(lambda found: people.get(_words(found[0]), found[0]), text)
+
+    @cached_property
+    def _people(self) -> tuple[dict[tuple[str, ...], str], re.Pattern[str]]:
+        people = {
+            _words(real): self.identities[real] for real in self._names[0].keys() & self.identities
+        }
+        several = sorted((words for words in people if len(words) > 1), key=len, reverse=True)
+        return people, _any_of((r"[\W_]+".join(words) for words in several), re.IGNORECASE)
 
     @cached_property
     def _names(self) -> tuple[dict[str, str], re.Pattern[str]]:
@@ -66,8 +81,16 @@ class NeutralIds:
             for real, neutral in every.items()
             if real != neutral and re.search(r"[^\W\d_]", real) and len(real) > 1
         }
-        longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-        return names, re.compile(rf"(?<![^\W_])(?:{longest_first})(?![^\W_])")
+        return names, _any_of(map(re.escape, sorted(names, key=len, reverse=True)))
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W_]+", text.lower()))
+
+
+def _any_of(patterns: Iterable[str], flags: int = 0) -> re.Pattern[str]:
+    """As whole words. Without any pattern, nothing matches."""
+    return re.compile(rf"(?<![^\W_])(?:{'|'.join(patterns) or '(?!)'})(?![^\W_])", flags)
 
 
 def neutral_ids(study: Study, *tables: pd.DataFrame) -> NeutralIds:
