@@ -19,6 +19,7 @@ from facetrials.statistics.cells import Cells
 from facetrials.statistics.clusters import MIN_IDENTITIES, Clusters
 
 _RUNS, _TARGET = 100, 0.8
+_WITHIN_REACH = 0.5  # a pair with this much power on its best items is not given up
 
 Pair = tuple[str, str]
 
@@ -93,4 +94,4 @@ class _Bound:
         if not shown.clusters.are_enough:  # they differ on so few people that it cannot be judged
             return True
         curves = model_curves(shown, followers, _RUNS, 0, GROUP_SIZES[-1:])
-        return bool(curves["power"].min() >= _TARGET)
+        return bool(curves["power"].min() >= _WITHIN_REACH)
