@@ -56,6 +56,8 @@ def test_a_follower_has_the_accuracy_and_the_share_that_were_asked_for(bundled_s
     assert np.where(truth, rates, 1 - rates).mean() == pytest.approx(0.7, abs=0.01)
     within = pd.Series(evidence).groupby(truth).var().mean()
     assert within / (within + follower.noise**2) == pytest.approx(0.25, abs=0.01)
+    once = pd.Series(follower.draw(evidence, truth, 1, rng)[0]).groupby(truth)
+    assert 0.1 < (once.var() / (once.mean() * (1 - once.mean()))).mean() < 0.2  # as people agree
     assert np.abs(follower.expected(evidence, truth) - rates).mean() < 0.05
 
 

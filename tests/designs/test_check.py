@@ -1,12 +1,21 @@
 import numpy as np
 import pytest
-from designs.designing import EXPOSURE, ORIENTATION, designed, enlarge_in_colour, items_file, write
+from designs.designing import (
+    EXPOSURE,
+    ORIENTATION,
+    change_manifest,
+    designed,
+    enlarge_in_colour,
+    items_file,
+    write,
+)
 from PIL import Image
 from studies import command, set_settings
 
 import facetrials
 from facetrials import StudyError
-from facetrials.designs.audit import cell_counts
+from facetrials.commands.design import ready
+from facetrials.designs.audit import cell_counts, unframed
 from facetrials.designs.storyboard import cell_tiles
 
 
@@ -27,7 +36,9 @@ def test_check_shows_what_each_duration_becomes_on_each_rig(small):
 @pytest.mark.slow
 def test_a_face_off_the_screen_is_refused(small):
     set_settings(small, "same-different", offset_deg=9)
-    with pytest.raises(StudyError, match="On the rig paper, a face would reach beyond the screen"):
+    with pytest.raises(
+        StudyError, match="On the rig 'paper', a face would reach beyond the screen"
+    ):
         facetrials.check(small, "same-different")
 
 
@@ -97,8 +108,8 @@ def test_a_rig_without_room_is_named_and_does_not_stop_the_others(small):
     write(small, "simultaneous", ORIENTATION, blocks=1, trials_per_block=8, names='["ssim"]')
     (checked,) = facetrials.check(small, "own")
     assert list(checked.timelines) == ["wide"]
-    assert checked.warnings[0].startswith("own: On the rig paper, a face would reach beyond")
-    with pytest.raises(StudyError, match="On the rig paper"):
+    assert checked.warnings[0].startswith("own: On the rig 'paper', a face would reach beyond")
+    with pytest.raises(StudyError, match="On the rig 'paper'"):
         facetrials.check(small, "own", "paper")
 
 
@@ -106,3 +117,12 @@ def test_a_letter_that_no_font_has_is_refused(small):
     write(small, "simultaneous", prompt='"\\U0010FFFD?"', blocks=1)
     with pytest.raises(StudyError, match="font"):
         facetrials.check(small, "own")
+
+
+def test_a_transform_that_assumes_the_framing_is_named_for_pictures_kept_as_they_are(small):
+    band = "[factors.band]\nwhole = {}\nlow = { test.low_pass_cpf = 8, mirror = true }\n"
+    assert unframed(designed(small, "match-to-sample", band)) == []
+    change_manifest(small, lambda rows: rows.assign(alignment="unchanged", contrast="unchanged"))
+    (sentence,) = unframed(ready(small, "own"))
+    assert "but low_pass_cpf can be right only" in sentence
+    assert unframed(ready(small, "match-to-sample")) == []

@@ -1,6 +1,8 @@
 """`[design] separate`: items that tell models apart, and are balanced like any others."""
 
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,7 @@ from designs.designing import (
     read_items,
     write,
 )
-from studies import CONDITIONS, make_study, set_settings
+from studies import CONDITIONS, command, make_study, set_settings
 
 import facetrials
 from facetrials import StudyError
@@ -30,6 +32,10 @@ from facetrials.study.sessions import Session
 MODELS = ["pixels-euclidean", "pixels-cosine"]
 NAMES = str(MODELS)
 SEPARATE = f"separate = {NAMES}"
+OWN_MODEL = """
+def distances(samples, tests, training):
+    return abs(samples.std(axis=(1, 2))[:, None] - tests.std(axis=(1, 2)))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -224,3 +230,37 @@ def test_the_audit_compares_the_designs_and_names_what_nothing_separates(bundled
     assert (needed["separating"] <= needed["paper"] / 4).all()
     assert audit.separation.inseparable == [tuple(models[:2])]
     assert "these faces separates, in this many trials:\n    pixels-euclidean from" in str(audit)
+
+
+@pytest.mark.slow
+def test_the_manuals_recipe_goes_from_rival_models_to_a_report_that_names_the_true_one(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "planning.md").read_text("utf-8")
+    recipe, root = page.split("\n## ")[1], facetrials.init(tmp_path / "study")
+    for language, text in re.findall(r"^```(console|toml)\n([\s\S]*?)^```$", recipe, re.MULTILINE):
+        if language == "toml":
+            path = items_file(root, "rivals").with_name("experiment.toml")
+            path.write_text(path.read_text("utf-8").replace("\n[design]\n", f"\n{text}"), "utf-8")
+            continue
+        for line in text.splitlines():
+            done = command(root, *line.split()[1:])
+            assert done.returncode == 0, done.stderr
+    needed = pd.read_csv(root / "analysis/power/rivals/needed.csv").query("trials == 200")
+    worst = needed.fillna(999).groupby("design")["observers"].max()
+    assert worst["separating"] <= 8 < worst["paper"] / 4
+    pairs = pd.read_csv(root / "analysis/results/rivals/comparisons.csv")
+    rivals = pairs.query("model_a == 'gabor-pca-cosine'").set_index("model_b")["p"]
+    assert (rivals[["pixels-cosine", "pixel-pca-mahalanobis"]] < 0.05).all()
+    report = (root / "analysis/results/report.html").read_text("utf-8")
+    assert "does not estimate r² on faces in general" in report and "Choice of items" in report
+
+
+def test_a_labs_own_model_can_be_a_rival_once_it_may_be_run(lab):
+    (lab / "mine.py").write_text(OWN_MODEL, "utf-8")
+    code = '[models.code]\nmine = "mine.py"\n'
+    write(
+        lab, "match-to-sample", code, 'separate = ["mine", "pixels-cosine"]', names=NAMES, blocks=2
+    )
+    with pytest.raises(StudyError, match="--run-code"):
+        facetrials.design(lab, "own")
+    assert "mine" in facetrials.distances(lab, "own", run_code=True)["own"].values
+    assert len(ready(lab, "own").items) == 40

@@ -7,7 +7,7 @@ import pandas as pd
 
 from facetrials.commands.design import ready_to_show
 from facetrials.commands.distances import find_models
-from facetrials.designs.audit import cell_counts, imbalances, reuses
+from facetrials.designs.audit import cell_counts, imbalances, reuses, unframed
 from facetrials.designs.experiment import Experiment
 from facetrials.designs.overview import describe_rig, describe_session, timeline
 from facetrials.designs.plan import Plan
@@ -80,16 +80,16 @@ def _check(experiment: Experiment, rigs: dict[str, Rig]) -> Checked:
 
     rendered = (experiment.manifest["origin"] == "rendered").any()
     sections = [
-        *[(f"One trial, on the rig {first}", screens)] * bool(screens),
+        *[(f"One trial, on the rig {first!r}", screens)] * bool(screens),
         ("Every cell, with one item's sample and then its tests", cell_tiles(experiment, counts)),
         *[("The faces are rendered, of no real person.", [])] * int(rendered),
     ]
     _save(sections, folder / "storyboard.png")
     if pages:
-        _save([(f"Every page of text, on the rig {first}", pages)], folder / "pages.png")
+        _save([(f"Every page of text, on the rig {first!r}", pages)], folder / "pages.png")
 
     training = int((experiment.manifest["split"] == "training").sum())
-    own = [*misfits, *imbalances(experiment), *reuses(experiment), *notes]
+    own = [*misfits, *imbalances(experiment), *reuses(experiment), *unframed(experiment), *notes]
     return Checked(
         experiment.name,
         describe_session(experiment, plan),

@@ -158,7 +158,8 @@ def _lists(rivals: Rivals, trials: Sequence[int]) -> Iterator[tuple[str, pd.Data
     if separate := settings.design.separate:
         own = SEPARATING if set(separate) == set(rivals.models) else CURRENT
     yield own, rivals.experiment.plain_items
+    designs = DESIGNS if len(rivals.models) > 1 else (PAPER, RANDOM)
     for count in dict.fromkeys([settings.item_count, *trials]):
-        for design in DESIGNS if len(rivals.models) > 1 else (PAPER, RANDOM):
+        for design in sorted(designs, key=own.__ne__):
             if (design, count) != (own, settings.item_count):
                 yield design, rivals.items(design, count)

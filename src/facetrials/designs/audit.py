@@ -118,6 +118,19 @@ def reuses(experiment: Experiment) -> list[str]:
     return found
 
 
+def unframed(experiment: Experiment) -> list[str]:
+    """A sentence, if a transform that must know where the face is acts on pictures kept as is."""
+    levels = [level for factor in experiment.settings.crossed.values() for level in factor.values()]
+    keys = {key for level in levels for role in (level.sample, level.test) for key in role}
+    placed = sorted(key for key in keys if key in ("cover", "oval") or key.endswith("_cpf"))
+    if not (placed and (experiment.manifest["alignment"] == "unchanged").any()):
+        return []
+    return [
+        f"The pictures were kept as they are, but {some(placed)} can be right only for faces that "
+        "fill the picture as prepared ones do. Look at the storyboard, or prepare without --as-is."
+    ]
+
+
 def _comparisons(experiment: Experiment) -> pd.DataFrame:
     """A row for each test face shown: `sample`, `shown`, `same`, and a `rival` match if known."""
     task = experiment.task

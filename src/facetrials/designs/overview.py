@@ -51,8 +51,8 @@ def describe_rig(name: str, stage: Stage) -> str:
     rig, (width_deg, height_deg) = stage.rig, stage.face_deg
     wanted = "The angle asked for" if stage.face_width_deg else "The paper's angle"
     return (
-        f"On the rig {name} ({rig.width_px} × {rig.height_px} at {rig.refresh_hz:g} Hz), faces are "
-        f"magnified {stage.magnification}× and span {width_deg:.1f}° × {height_deg:.1f}° from "
+        f"On the rig {name!r} ({rig.width_px} × {rig.height_px} at {rig.refresh_hz:g} Hz), "
+        f"faces are magnified {stage.magnification}× and span {width_deg:.1f}° × {height_deg:.1f}° from "
         f"{rig.distance_cm:g} cm. {wanted} is at {stage.exact_distance_cm:.0f} cm."
     )
 

@@ -112,7 +112,7 @@ class Stage:
         rig, asked, shown = self.rig, self.face_width_deg, self.face_deg[0]
         if asked and abs(shown / asked - 1) > SIZE_TOLERANCE:
             raise StudyError(
-                f"On the rig {rig_name}, faces would be {shown:.1f}° wide and not {asked:g}°, "
+                f"On the rig {rig_name!r}, faces would be {shown:.1f}° wide and not {asked:g}°, "
                 "since they are only magnified by whole numbers. Seat observers at "
                 f"{self.exact_distance_cm:.0f} cm and put that in the rig's file, or prepare faces "
                 f"that are {round(2 * rig.offset_px(asked / 2))} pixels wide."
@@ -124,7 +124,7 @@ class Stage:
             ):
                 width, height = (side * self.magnification for side in self.frame_px)
                 raise StudyError(
-                    f"On the rig {rig_name}, a face would reach beyond the screen: faces take "
+                    f"On the rig {rig_name!r}, a face would reach beyond the screen: faces take "
                     f"{width} × {height} of its {rig.width_px} × {rig.height_px} pixels. Make them "
                     "smaller or bring them closer to the centre in experiment.toml, or use a rig "
                     "with a larger screen."

@@ -15,6 +15,9 @@ from facetrials.statistics.cells import Cells
 from facetrials.study.metrics import Floats
 
 EXPLAINED = 0.5
+# The most that items differ, as an SD of log odds. Two observers' answers then correlate at about
+# 0.15 beyond the right answer, and people's do at 0.04 to 0.27 (see docs/planning.md).
+ITEM_SD = 1.0
 _FITTED_ON = 10_000  # items
 _PROBIT = np.pi / 8  # the logistic curve is near the normal one at √(π/8) times its argument
 
@@ -33,7 +36,8 @@ class Follower:
         noise = float(spread * np.sqrt(1 / explained - 1))
         copies = -(-_FITTED_ON // len(truth))
         followed = np.random.default_rng(0).normal(np.tile(evidence, copies), noise)
-        task = judgement.threshold, accuracy, judgement.chance
+        steepest = ITEM_SD * float(followed.std() / np.hypot(spread, noise)) if spread else 0.0
+        task = judgement.threshold, accuracy, judgement.chance, steepest
         return cls(fit_observer(followed, np.tile(truth, copies), *task), noise)
 
     def draw(self, evidence: Floats, truth: Bools, runs: int, rng: np.random.Generator) -> Floats:

@@ -54,6 +54,7 @@ def fit_observer(
     threshold: float | None,
     accuracy: float = ACCURACY,
     chance: float = 0.5,
+    steepest: float = STEEPEST,
 ) -> Observer:
     """The observer who follows this evidence, and is right on this share of these items.
 
@@ -66,7 +67,7 @@ def fit_observer(
     if threshold is None:
         threshold = float(np.quantile(evidence, 1 - target_is_correct.mean()))
     spread = float(np.std(evidence))
-    sharpest = Observer(STEEPEST / spread if spread else 0.0, threshold, chance=chance)
+    sharpest = Observer(steepest / spread if spread else 0.0, threshold, chance=chance)
 
     def solve(parameter: str, highest: float) -> Observer:
         def excess(value: float) -> float:

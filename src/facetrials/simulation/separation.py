@@ -18,7 +18,7 @@ from facetrials.simulation.rivals import PAPER, SEPARATING, Rivals, Shown
 from facetrials.statistics.cells import Cells
 from facetrials.statistics.clusters import MIN_IDENTITIES, Clusters
 
-_RUNS, _TARGET = 100, 0.8
+_RUNS, _TARGET = 200, 0.8  # as `power` has them by default
 _WITHIN_REACH = 0.5  # a pair with this much power on its best items is not given up
 
 Pair = tuple[str, str]

@@ -32,7 +32,7 @@ def draw_power(
 
     A few questions get a panel each. Many are summed up as the share that reach the target.
     """
-    designs, counts = (list(dict.fromkeys(key[n] for key in power)) for n in (0, 1))
+    designs, counts = (sorted({key[n] for key in power}) for n in (0, 1))
     questions = next(iter(power.values())).index
     if many := len(questions) > _MOST_PANELS:
         reached = {key: (each >= target).mean() for key, each in power.items()}
@@ -44,7 +44,7 @@ def draw_power(
             }
             for q in questions
         }
-    panels = [(title, count) for title in lines for count in sorted(counts)]
+    panels = [(title, count) for title in lines for count in counts]
     columns = min(len(panels), len(counts) if len(counts) > 1 else _COLUMNS)
     width, height = _PANEL_IN
     size = max(columns * width, 4.6), _LEGEND_IN + height * -(-len(panels) // columns)
