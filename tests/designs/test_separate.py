@@ -161,11 +161,11 @@ def outside_table(root, distance, drop=0):
 
 def test_outside_models_choose_items_that_are_not_at_ceiling_or_floor_for_both(lab):
     rng = np.random.default_rng(0)
-    shared = rng.normal(size=12 * 24)
+    shared = rng.choice([0, 8, -8], 12 * 24, p=[0.86, 0.02, 0.12])
 
     def distance(pairs):
         is_other = person(pairs["image_a"]) != person(pairs["image_b"])
-        return 20 + is_other * (2.5 + 2 * shared + rng.normal(size=len(pairs)))
+        return 20 + is_other * (4 + shared + rng.normal(0, 0.5, len(pairs)))
 
     outside_table(lab, distance)
     experiment = ready(lab, "own")

@@ -52,8 +52,9 @@ def describe_rig(name: str, stage: Stage) -> str:
     wanted = "The angle asked for" if stage.face_width_deg else "The paper's angle"
     return (
         f"On the rig {name!r} ({rig.width_px} × {rig.height_px} at {rig.refresh_hz:g} Hz), "
-        f"faces are magnified {stage.magnification}× and span {width_deg:.1f}° × {height_deg:.1f}° from "
-        f"{rig.distance_cm:g} cm. {wanted} is at {stage.exact_distance_cm:.0f} cm."
+        f"faces are magnified {stage.magnification}× and span {width_deg:.1f}° × "
+        f"{height_deg:.1f}° from {rig.distance_cm:g} cm. "
+        f"{wanted} is at {stage.exact_distance_cm:.0f} cm."
     )
 
 

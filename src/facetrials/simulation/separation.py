@@ -36,7 +36,7 @@ class Separation:
             needed = self.needed[design]
             lines.append(
                 f"  {words}: {in_words(for_half(needed))} {which}; {needed.count()} of "
-                f"{len(needed)} within {GROUP_SIZES[-1]}"
+                f"{len(needed)} pairs with up to {GROUP_SIZES[-1]}"
             )
         left = self.needed.index[self.needed[SEPARATING].isna()]
         groups = {
