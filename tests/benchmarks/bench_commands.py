@@ -2,9 +2,11 @@
 
 The paper's size is 858 training images, 17 test people, and 29 and 30 observers. The faces are
 synthetic. A command's time is its whole process's, and a function's is the call's, after import.
+Each has its wall time, and its CPU time, which a busy machine disturbs less.
 What needs a window is paced by the screen, and is in bench_session.py.
 """
 
+import os
 import shutil
 import sys
 import tempfile
@@ -17,13 +19,14 @@ from measure import facetrials_command, python_process
 from studies import make_study
 
 TIMED = """
-import time, numpy as np, pandas as pd, facetrials
+import os, time, numpy as np, pandas as pd, facetrials
 {setup}
 facetrials.{name}
-start = time.perf_counter()
+start, cpu = time.perf_counter(), sum(os.times()[:4])
 facetrials.{call}
-print("took", time.perf_counter() - start)
+print("took", time.perf_counter() - start, sum(os.times()[:4]) - cpu)
 """
+CELL = "{:8.2f} s {:6.2f} CPU s {:5.0f} MB"
 MTS, SD = "match-to-sample", "same-different"
 
 
@@ -93,7 +96,13 @@ def hand_sessions_to_another_rig(study):
 def time_function(study, call, setup=""):
     code = TIMED.format(setup=setup, name=call.partition("(")[0], call=call)
     _, peak_mb, printed = python_process(study, "-c", code)
-    return float(printed.rpartition("took")[2].split()[0]), peak_mb
+    return *map(float, printed.rpartition("took")[2].split()[:2]), peak_mb
+
+
+def time_command(study, words):
+    before = sum(os.times()[2:4])
+    seconds, peak_mb = facetrials_command(study, *words.split())
+    return seconds, sum(os.times()[2:4]) - before, peak_mb
 
 
 def time_study(scale):
@@ -107,12 +116,9 @@ def time_study(scale):
                 if label == "merge":
                     hand_sessions_to_another_rig(study)
                 if study is by_function:
-                    cells.append("{:8.2f} s {:5.0f} MB".format(*time_function(study, *call)))
-                elif words:
-                    timing = facetrials_command(study, *words.split())
-                    cells.append("{:8.2f} s {:5.0f} MB".format(*timing))
+                    cells.append(CELL.format(*time_function(study, *call)))
                 else:
-                    cells.append(" " * 19)
+                    cells.append(CELL.format(*time_command(study, words)) if words else " " * 32)
             print(f"{label:26}", *cells, flush=True)
 
 
@@ -129,7 +135,7 @@ def time_start():
 def main(scales=(1, 10)):
     time_start()
     for scale in scales:
-        print(f"\n{f'{scale}× the paper':26} {'command':>19} {'function':>19}")
+        print(f"\n{f'{scale}× the paper':26} {'command':>32} {'function':>32}")
         time_study(scale)
 
 

@@ -9,6 +9,7 @@ reaches the accuracy that ours proves.
 import sys
 import tempfile
 import time
+import timeit
 from functools import partial
 from pathlib import Path
 
@@ -42,6 +43,10 @@ TOLERANCES = (0.06, 0.04, 0.025, 0.015, 0.01, 0.005, 0.001)  # as shares of λ
 def ours(gallery, people, probes, robust=False, n_jobs=1):
     classifier = SparseClassifier(EPSILON, robust=robust, n_jobs=n_jobs)
     return classifier.fit(gallery, people).identify(probes)
+
+
+def cpu_seconds(work, repeats):
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeats))
 
 
 def by_spams(gallery, probes):
@@ -88,7 +93,7 @@ def sizes(faces):
     order = rng.permutation(len(images))
     pixels, people = images.reshape(len(images), -1)[order], np.tile(faces.people, 3)[order]
     scores = Eigenfaces(max(DIMENSIONS)).fit(pixels[:800]).transform(pixels)
-    print("plain, on Eigenfaces: ms a probe for ours and SPAMS, and how far the objectives differ")
+    print("plain, on Eigenfaces: CPU ms a probe for ours and SPAMS, and the gap in the objective")
     for count in GALLERIES:
         for dimensions in DIMENSIONS:
             features = normalize(scores[:, :dimensions])
@@ -99,7 +104,7 @@ def sizes(faces):
             norms = [np.abs(x).sum(axis=1) for x in (own().coefficients, peer().toarray().T)]
             with threadpool_limits(1):
                 repeats = 3 if count * dimensions < 50_000 else 1
-                own_s, peer_s = (best_seconds(work, repeats) / len(probes) for work in (own, peer))
+                own_s, peer_s = (cpu_seconds(work, repeats) / len(probes) for work in (own, peer))
             print(
                 f"  {count:5} × {dimensions:3}{1000 * own_s:9.3f}{1000 * peer_s:9.3f}"
                 f"{peer_s / own_s:6.1f}×   {np.abs(norms[0] / norms[1] - 1).max():.0e}"

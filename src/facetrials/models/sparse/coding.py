@@ -8,8 +8,8 @@ from scipy.linalg import pinvh
 from facetrials.models.sparse.active_set import minimise_rows
 from facetrials.models.sparse.newton import first_estimate, refine
 
-_FEW_DIMENSIONS = 200
-_JOB_VALUES = 2_000_000  # probes × the gallery's values
+_GRAM_ROWS = 256
+_JOB_VALUES = 4_000_000  # probes × the gallery's values
 
 
 class Codes(NamedTuple):
@@ -27,14 +27,22 @@ def unit_rows(rows: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     return np.multiply(rows, scales[:, None], out=np.empty(rows.shape, dtype))
 
 
+def _gram(atoms: np.ndarray) -> np.ndarray:
+    """`atoms @ atoms.T`, in bands, since NumPy takes long to mirror a large triangle."""
+    gram = np.empty((len(atoms), len(atoms)))
+    for start in range(0, len(atoms), _GRAM_ROWS):
+        stop = start + _GRAM_ROWS
+        np.matmul(atoms[start:stop], atoms[:stop].T, out=gram[start:stop, :stop])
+        gram[:start, start:stop] = gram[start:stop, :start].T
+    return gram
+
+
 class PlainCoder:
     """Minimises ‖x‖₁ subject to ‖Ax − y‖ ≤ ε. Where no x is that close, gives least squares."""
 
     def __init__(self, gallery: np.ndarray, epsilon: float) -> None:
         self.atoms, self.epsilon = unit_rows(gallery), epsilon
-        # NumPy's symmetric product saves half the sums, but takes long to mirror its triangle.
-        few = gallery.shape[1] < _FEW_DIMENSIONS
-        self.gram = self.atoms @ (self.atoms.T.copy() if few else self.atoms.T)
+        self.gram = _gram(self.atoms)
         self.probes_a_job = max(32, _JOB_VALUES // gallery.size)
         # With fewer atoms than dimensions, most probes are out of reach. Spare them the search.
         self.inverse = pinvh(self.gram) if len(gallery) < gallery.shape[1] else None

@@ -5,6 +5,7 @@ child on two pipes: it needs no `__main__` guard in a user's script, stays quiet
 when its parent does. It writes no file. Whatever it has not drawn in time, the parent draws.
 """
 
+import gc
 import pickle
 import subprocess
 import sys
@@ -34,6 +35,7 @@ class _Job(NamedTuple):
 def serve() -> None:
     """The second process: a job in, and its figure out, until the pipe closes."""
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
+    gc.freeze()  # or each collection goes through all that was imported
     drawn = None  # the first reply only says that the imports are done
     while True:
         pickle.dump(drawn, replies)
