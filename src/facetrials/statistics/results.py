@@ -96,11 +96,12 @@ class Results:
     def label(self) -> str:
         """Whose data these are, in words."""
         chosen = self.dataset.about
+        driver = f", driven by {chosen.simulation}" if chosen.simulation else ""
         return {
             None: "no sessions",
             "participant": "participants",
             "rehearsal": "REHEARSAL data, not from participants",
-            "simulated": f"SIMULATED observers, driven by {chosen.simulation}",
+            "simulated": f"SIMULATED observers{driver}",
         }[chosen.source]
 
     def __str__(self) -> str:
