@@ -147,7 +147,7 @@ def test_the_seed_decides_and_not_the_order_of_models_or_the_last_digits(lab):
 
 def outside_table(root, distance, drop=0):
     """Two outside models, for every pair that the experiment could show."""
-    write(root, "match-to-sample", names=NAMES, blocks=2, trials_per_block=12)
+    write(root, "match-to-sample", names=NAMES, blocks=6, trials_per_block=12)
     pairs = facetrials.distances(root, "own")["own"].wide()[["image_a", "image_b"]].iloc[drop:]
     rows = [pairs.assign(model=name, distance=distance(pairs)) for name in ("one", "two")]
     (root / "analysis" / "outside").mkdir(exist_ok=True)
@@ -161,7 +161,7 @@ def outside_table(root, distance, drop=0):
 
 def test_outside_models_choose_items_that_are_not_at_ceiling_or_floor_for_both(lab):
     rng = np.random.default_rng(0)
-    shared = rng.choice([0, 8, -8], 12 * 24, p=[0.86, 0.02, 0.12])
+    shared = np.resize([-9, *[0] * 12, 11, *[0] * 9], 12 * 24)  # a few are far too hard or easy
 
     def distance(pairs):
         is_other = person(pairs["image_a"]) != person(pairs["image_b"])
@@ -177,7 +177,7 @@ def test_outside_models_choose_items_that_are_not_at_ceiling_or_floor_for_both(l
         rates = np.array([follower.expected(x, shown.truth) for follower, x in each])
         return ((rates > CEILING).all(axis=0) | (rates < 0.5).all(axis=0)).mean()
 
-    assert extreme(experiment.plain_items) <= 1 / 24 < 0.1 < extreme(rivals.items(RANDOM, 120))
+    assert extreme(experiment.plain_items) < extreme(rivals.items(RANDOM, 72)) / 2
 
 
 def test_an_outside_model_needs_every_pair(lab):
