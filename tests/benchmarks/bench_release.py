@@ -3,6 +3,7 @@
 The release is taken from this repository's history. The two take turns, and the least time counts.
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -26,17 +27,17 @@ def check_out_release(scratch):
 
 
 def timed(code, folder, *words):
-    return facetrials_command(folder, *words, environment={"PYTHONPATH": str(code / "src")})
+    """Wall seconds, CPU seconds and peak MB."""
+    before, path = sum(os.times()[2:4]), {"PYTHONPATH": str(code / "src")}
+    seconds, peak_mb = facetrials_command(folder, *words, environment=path)
+    return seconds, sum(os.times()[2:4]) - before, peak_mb
 
 
 def show(name, runs):
-    """`runs` has seconds and peak MB, of the release and of today's code in turn."""
-    (old_s, old_mb), (new_s, new_mb) = min(runs[::2]), min(runs[1::2])
-    print(
-        f"{name:26}{new_s:6.1f} s {new_mb:5.0f} MB; release {old_s:5.1f} s {old_mb:5.0f} MB: "
-        f"{old_s / new_s:.2f}×",
-        flush=True,
-    )
+    """`runs` are of the release and of today's code in turn."""
+    old, new = min(runs[::2]), min(runs[1::2])
+    cells = ["{:6.1f} s {:6.1f} CPU s {:5.0f} MB".format(*run) for run in (new, old)]
+    print(f"{name:24}{cells[0]}; release {cells[1]}: {old[0] / new[0]:.2f}×", flush=True)
 
 
 def demo_and_analyze(versions, scratch):
