@@ -121,7 +121,7 @@ class _Simulation:
         own = rng.normal(0, CELL_SD, (*shape, len(self._contrasts)))
         own += rng.normal(0, SKILL_SD, (*shape, 1))
         p = rates[:, group]  # moved along the logistic's tangent, which keeps the planted means
-        right = (rng.random(p.shape) < p + own[..., self._cell] * p * (1 - p)) * 1.0
+        right = (rng.random(p.shape) < p + own[..., self._cell] * p * (1 - p)).astype(float)
 
         cells = Cells.of([self._codes[f][0] for f in shown.factors], len(self._cell))
         clusters = Clusters(shown.clusters.people[:, shown.seen[0]])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.lines import Line2D
@@ -50,7 +51,7 @@ def draw_power(
     size = max(columns * width, 4.6), _LEGEND_IN + height * -(-len(panels) // columns)
     with styled():
         sheet = Sheet(About(name, source="simulated"), "power under each design", size)
-        styles = {
+        styles: dict[str, dict[str, Any]] = {
             d: {"color": c, "marker": m, "ms": 3}
             for d, (c, m) in zip(designs, SERIES, strict=False)
         }
