@@ -13,6 +13,7 @@ from studies import make_study, set_settings
 import facetrials
 
 MTS = "match-to-sample"
+pytestmark = pytest.mark.slow
 WORK = {
     "init": lambda root: facetrials.init(root / "another"),
     "design": lambda root: facetrials.design(root),
@@ -63,7 +64,7 @@ def studies(tmp_path_factory):
 
 
 def fragments(root):
-    paths = [path for path in Path(root).rglob("*") if path.name != ".gitignore"]
+    paths = [path for path in Path(root).rglob("*") if not path.name.startswith(".git")]
     return [p for p in paths if p.name[0] == "." or (p.is_file() and not p.stat().st_size)]
 
 

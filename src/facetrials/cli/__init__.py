@@ -51,5 +51,3 @@ def main() -> None:
         app(prog_name="facetrials")
     except (StudyError, OSError) as error:
         sys.exit(f"Error: {error}")
-    finally:
-        gc.freeze()  # or all of those objects are searched once more on the way out
