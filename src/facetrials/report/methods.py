@@ -67,7 +67,7 @@ def _exclusions(results: Results) -> str:
     ]
     return sentences(
         any(sessions)
-        and f"A session was excluded if it {'; or if it '.join(rule for rule in sessions if rule)}.",
+        and f"A session was excluded if it {'; or if it '.join(why for why in sessions if why)}.",
         any(trials) and f"A trial was excluded if it had {listed(filter(None, trials), 'or')}.",
     )
 

@@ -33,7 +33,7 @@ def draw_power(
 
     A few questions get a panel each. Many are summed up as the share that reach the target.
     """
-    designs, counts = (sorted({key[n] for key in power}) for n in (0, 1))
+    designs, counts = sorted({key[0] for key in power}), sorted({key[1] for key in power})
     questions = next(iter(power.values())).index
     if many := len(questions) > _MOST_PANELS:
         reached = {key: (each >= target).mean() for key, each in power.items()}
