@@ -111,6 +111,13 @@ def test_a_manipulation_is_undone_only_on_request(lab, pairs, picture, change, h
         assert told in str(done) and "p0_changed" in str(done)
 
 
+def test_the_stretch_does_not_undo_a_condition_that_was_made_taller(lab, pairs):
+    folder = pairs(PORTRAIT, lambda own: own.resize((own.width, own.height * 4 // 3)))
+    with pytest.raises(StudyError, match=r"'changed' are long or wide.*--as-is"):
+        facetrials.prepare(lab, folder)
+    assert len(facetrials.prepare(lab, folder, rigid=True).manifest) == 4
+
+
 def test_a_condition_in_colour_among_grey_ones_is_not_made_grey_unasked(lab, pairs):
     folder = pairs(CROP, lambda own: own.convert("L").convert("RGB"))
     with pytest.raises(StudyError, match=r"'neutral' are in colour.*--colour"):

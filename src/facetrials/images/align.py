@@ -58,6 +58,12 @@ def tilt_deg(landmarks: Landmarks) -> float:
     return float(np.angle(_levelled(landmarks)[2], deg=True))
 
 
+def elongation(landmarks: Landmarks) -> float:
+    """The distance from the eyes to the mouth, over that between the pupils."""
+    eye, _, mouth, *_ = _levelled(landmarks)[0]
+    return float(mouth.imag / abs(2 * eye))
+
+
 def stretched_places(landmarks: Landmarks, size: tuple[int, int] = PAPER_SIZE) -> Landmarks:
     """For each pixel of a stimulus, its place in the photograph: the paper's alignment.
 

@@ -12,6 +12,8 @@ from facetrials.study.errors import StudyError, some
 
 _TURNED_DEG = 20  # more than people tilt their heads by chance
 _SQUEEZED, _SQUEEZED_ON_PURPOSE = 1.02, 1.2
+_RESHAPED = 1.25  # an open mouth makes a face longer too, but by less
+_USUAL_ELONGATION = 1.1
 _ENLARGED = 1.25
 _FAINT = 0.6  # of the contrast of the other photographs
 _MOST = 0.8  # of a condition's photographs, for the condition to count as a whole
@@ -25,6 +27,7 @@ class Changes(NamedTuple):
     enlargement: float = 1
     had_colour: bool = False
     contrast: float = 0  # Michelson's, within the frame
+    elongation: float = 1  # of a face that the stretch gave the common shape
 
 
 def describe_changes(table: pd.DataFrame, treatment: Treatment) -> list[str]:
@@ -46,6 +49,8 @@ def describe_changes(table: pd.DataFrame, treatment: Treatment) -> list[str]:
     squeeze = _either_way(table["widening"])
     tell(table["tilt_deg"].abs() > _TURNED_DEG, f"Turned {{}} upright, by over {_TURNED_DEG}°")
     tell(squeeze > _SQUEEZED, f"Squeezed {{}} out of proportion, by up to {squeeze.max() - 1:.0%}")
+    reshaped = _either_way(table["elongation"] / table["elongation"].median()) > _RESHAPED
+    tell(reshaped, "Stretched {} that had been much longer or wider than the rest")
     most = table["enlargement"].max()
     tell(table["enlargement"] > _ENLARGED, f"Enlarged {{}}, by up to {most:.1f} times")
     if not treatment.colour and table["had_colour"].any():
@@ -89,6 +94,10 @@ def _manipulations(table: pd.DataFrame, treatment: Treatment) -> Iterator[str]:
     plain = min((rows["widening"].median() for rows in conditions.values()), key=_either_way)
     squeezed = whole(lambda rows: _either_way(rows["widening"] / plain) > _SQUEEZED_ON_PURPOSE)
     yield from tell(squeezed, "wide or narrow")
+
+    shapes = pd.Series({name: rows["elongation"].median() for name, rows in conditions.items()})
+    usual = shapes[_either_way(shapes / _USUAL_ELONGATION).idxmin()]
+    yield from tell(list(shapes.index[_either_way(shapes / usual) > _RESHAPED]), "long or wide")
 
     if not treatment.colour and whole(lambda rows: ~rows["had_colour"]):
         coloured = whole(lambda rows: rows["had_colour"])

@@ -80,6 +80,8 @@ def _by_landmarks(file: str, source: LandmarkSource, treatment: Treatment) -> Pr
         return "the face is cut off by the photograph's edge"
     enlargement = 1 / (scale * align.step_px(places))
     changes = Changes(align.tilt_deg(landmarks), 1, enlargement, has_colour(picture))
+    if treatment.alignment == "stretched":
+        changes = changes._replace(elongation=align.elongation(landmarks))
     picture = _in_mode(picture, treatment)
     face = _finish(align.resample(picture, places), changes, treatment)
     return replace(face, landmarks=landmarks, view=view_of(picture, within))
