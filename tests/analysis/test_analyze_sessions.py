@@ -153,7 +153,7 @@ def test_intervals_from_two_unlike_observers_hold_only_possible_values(study):
     assert list(results.learning.loc[0, ["difference_low", "difference_high"]]) == [-1, 1]
     for table in (results.comparisons, results.condition_tests, results.models):
         ends = table.filter(regex="^(?!share).*_(low|high)$")
-        assert ends.size and (ends.abs() <= 1).all(axis=None)
+        assert ends.size and ends.abs().max(axis=None) <= 1
 
 
 def test_observers_who_never_err_have_no_r2(study):

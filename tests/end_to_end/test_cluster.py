@@ -25,13 +25,14 @@ def cluster():
     [
         (f"analyze {MTS}", f"analysis/results/{MTS}/models.csv"),
         (f"power {MTS} --runs 40", f"analysis/power/{MTS}/curves.csv"),
-        ("identify gallery.csv gallery.csv", "identities.csv"),
+        ("identify gallery.csv gallery.csv --robust", "identities.csv"),
     ],
 )
 def test_a_cluster_does_the_work_and_gives_the_same_table(cluster, study, words, table):
-    set_settings(study, MTS, names='["pixels-cosine", "pixel-pca-cosine"]', components=20)
+    # A single job is never sent away, hence two models, and the robust form with its small jobs.
+    set_settings(study, MTS, names='["pixel-pca-euclidean", "pixel-pca-cosine"]', components=20)
     facetrials.simulate(study, MTS, observers=8, model="pixels-cosine")
-    files = sorted(study.glob("stimuli/images/test*_*[a-z].png"))
+    files = sorted(study.glob("stimuli/images/test0[01]_*[a-z].png"))
     rows = [f"{file},{file.name[:6]}" for file in files if "--" not in file.name]
     (study / "gallery.csv").write_text("\n".join(["file,identity", *rows]))
 

@@ -78,9 +78,10 @@ def test_each_model_depends_on_its_own_settings_alone(tmp_path):
     assert changed_by(training="b") == pca | {"sparse", "sparse-robust"}
 
 
-def test_a_labs_model_depends_on_the_modules_that_it_imports(tmp_path):
+def test_a_labs_model_depends_on_the_modules_and_weights_that_it_names(tmp_path):
     (tmp_path / "lab").mkdir()
     texts = {"mine": "import numpy\nfrom lab import parts", "lab/parts": "from . import gain"}
+    texts["lab/gain"] = "weights = numpy.load('lab/net.npz')"
     for name in ("mine", "lab/parts", "lab/gain", "unrelated"):
         (tmp_path / f"{name}.py").write_text(texts.get(name, ""))
     settings, hashes = ModelSettings(code={"mine": "mine.py"}), []
@@ -89,6 +90,10 @@ def test_a_labs_model_depends_on_the_modules_that_it_imports(tmp_path):
             file.write("\nchanged = True")
         hashes.append(model_hash("mine", settings, tmp_path, ""))
     assert hashes[0] == hashes[1] != hashes[2]
+    for weights in (b"old", b"new"):
+        (tmp_path / "lab" / "net.npz").write_bytes(weights)
+        hashes.append(model_hash("mine", settings, tmp_path, ""))
+    assert hashes[3] != hashes[4]
 
 
 def test_a_later_stage_measures_the_right_pixels_and_writes_no_image(study):

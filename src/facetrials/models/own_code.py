@@ -10,21 +10,38 @@ from facetrials.models.inputs import Inputs
 from facetrials.study.errors import StudyError
 from facetrials.study.metrics import Floats
 
+_WEIGHTS = (
+    ".bin",
+    ".h5",
+    ".joblib",
+    ".mat",
+    ".npy",
+    ".npz",
+    ".onnx",
+    ".pkl",
+    ".pt",
+    ".pth",
+    ".safetensors",
+)
+
 
 def code_files(path: Path, root: Path) -> list[Path]:
-    """The file, and the modules beside it or in the study that it imports. Nothing is run."""
+    """The file, with the modules and weights that it names, beside it or in the study.
+
+    Nothing is run.
+    """
     files = [path]
     for file in files:  # which grows
-        for module in _imported(file):
-            for folder in (file.parent, path.parent, root):
-                place = folder.joinpath(*module.split("."))
-                found = (place.with_name(f"{place.name}.py"), place / "__init__.py")
-                files += [each for each in found if each.is_file() and each not in files]
+        for name in _named_in(file) if file.suffix not in _WEIGHTS else ():
+            places = (folder / name for folder in (file.parent, path.parent, root))
+            files += [
+                each for each in dict.fromkeys(places) if each.is_file() and each not in files
+            ]
     return files
 
 
-def _imported(file: Path) -> list[str]:
-    modules = []
+def _named_in(file: Path) -> list[str]:
+    modules, weights = [], []
     with suppress(OSError, SyntaxError, ValueError):  # running the file will name these
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):
@@ -32,7 +49,10 @@ def _imported(file: Path) -> list[str]:
             elif isinstance(node, ast.ImportFrom):
                 package = node.module or ""
                 modules += [package, *(f"{package}.{alias.name}" for alias in node.names)]
-    return modules
+            elif isinstance(node, ast.Constant) and str(node.value).endswith(_WEIGHTS):
+                weights.append(str(node.value)[-200:])
+    places = [module.strip(".").replace(".", "/") or "." for module in modules]
+    return [place + ending for place in places for ending in (".py", "/__init__.py")] + weights
 
 
 def code_distances(path: Path, inputs: Inputs) -> Floats:
