@@ -4,6 +4,8 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 import facetrials
 from facetrials.models.sparse import baselines, features
 
+pytestmark = pytest.mark.slow
+
 ESTIMATORS = [
     facetrials.SparseClassifier(),
     facetrials.SparseClassifier(robust=True),

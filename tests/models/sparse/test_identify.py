@@ -7,6 +7,8 @@ from studies import command, synthetic_faces
 from facetrials import StudyError, identify
 from facetrials.models.sparse.features import FEATURES
 
+pytestmark = pytest.mark.slow
+
 PEOPLE = ["ann", "bo", "=cy", "di", "$e^$", "flo", "gus", "hal"]
 
 
