@@ -47,6 +47,9 @@ def init(folder: str | Path) -> Path:
     files = [path for pattern in _SHIPPED for path in listed(shipped, pattern)]
     files = [path for path in files if "--" not in path.name]
     files += [shipped / folder / ".gitignore" for folder in ("participants", "analysis")]
+    for name, text in _FOR_GIT.items():
+        if not (root / name).exists():
+            write_text(root / name, text)
     try:
         for path in files:
             copy = root / path.relative_to(shipped)
@@ -56,7 +59,4 @@ def init(folder: str | Path) -> Path:
         for made in {path.relative_to(shipped).parts[0] for path in files}:
             shutil.rmtree(root / made, ignore_errors=True)
         raise
-    for name, text in _FOR_GIT.items():
-        if not (root / name).exists():
-            write_text(root / name, text)
     return root

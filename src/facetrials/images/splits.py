@@ -10,6 +10,7 @@ from facetrials.study.files import value_hash
 from facetrials.study.manifest import UNLABELLED
 
 TEST_PEOPLE, PRACTICE_PEOPLE = 17, 4
+_FEWEST_IN_GROUP = 3
 
 
 def read_test_people(asked: int | str | None, table: pd.DataFrame) -> int | None:
@@ -57,12 +58,20 @@ def assign_splits(
     held = shown["identity"][shown.duplicated("condition", keep=False)].value_counts().to_dict()
     again = table["identity"][table["condition"] == UNLABELLED].value_counts() > 1
     sampled |= set(again.index[again])  # one photograph is the sample, and another its match
+    groups, sizes = people["group"].to_dict(), _sizes(len(people), test_people)
+    # A group with only two people in the test split gives very few items.
+    due = people["group"].map(people["group"].value_counts(normalize=True)) * sizes["test"]
+    is_rare = (due < _FEWEST_IN_GROUP) & (due < due.max() / 2) & (test_people is None)
     queue = sorted(
         set(people.index[people["split"] == ""]) & set(shown["identity"]),
-        key=lambda who: (who not in sampled, -held.get(who, 0), value_hash([seed, who])),
+        key=lambda who: (
+            who not in sampled,
+            -held.get(who, 0),
+            is_rare[who],
+            value_hash([seed, who]),
+        ),
     )
-    groups = people["group"].to_dict()
-    for split, size in _sizes(len(people), test_people).items():
+    for split, size in sizes.items():
         members = list(people.index[people["split"] == split])
         people.loc[_fill(members, size, queue, groups), "split"] = split
     return table["identity"].map(people["split"].replace("", "training"))

@@ -11,11 +11,11 @@ from studies import SHARED, needs_shared
 from facetrials import SparseClassifier
 from facetrials.models.sparse.features import Downsampled
 
-pytestmark = pytest.mark.slow
-
 sys.path.insert(0, str(Path(__file__).parents[3] / "analysis"))
 
 import reproduce_wright_2009 as wright
+
+pytestmark = pytest.mark.slow
 
 YALE = SHARED / "data" / "yale-b"
 
