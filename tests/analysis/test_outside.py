@@ -12,10 +12,10 @@ from studies import command, make_study, set_settings
 import facetrials
 from facetrials import StudyError
 from facetrials.commands.design import ready
-from facetrials.data.distances import experiment_distances
-from facetrials.data.outside import remember_faces, with_outside, with_outside_by_name
+from facetrials.data.model_distances import experiment_distances
+from facetrials.data.outside.joining import remember_faces, with_outside, with_outside_by_name
 from facetrials.designs.experiment import Experiment
-from facetrials.study.distances import DistanceTable, Pairs
+from facetrials.study.distances.table import DistanceTable, Pairs
 from facetrials.study.layout import Study
 
 MODEL = "gabor-cosine"

@@ -17,9 +17,9 @@ from facetrials.commands.rivals import find_rivals
 from facetrials.simulation.followers import Follower
 from facetrials.statistics import anova
 from facetrials.statistics.answers import Answers
+from facetrials.statistics.batched_tests import effect_p_values
 from facetrials.statistics.effects import Factorial
 from facetrials.statistics.model_fits import ModelFits
-from facetrials.statistics.power import effect_p_values
 
 PAIR = ["pixel-pca-euclidean", "gabor-pca-euclidean"]
 

@@ -21,7 +21,7 @@ def choose(root):
 
     from facetrials.designs.experiment import Experiment
     from facetrials.simulation.rivals import SEPARATING, Rivals
-    from facetrials.study.distances import DistanceTable, Pairs
+    from facetrials.study.distances.table import DistanceTable, Pairs
 
     experiment, rng = Experiment.open(root, "match-to-sample"), np.random.default_rng(0)
     pairs = Pairs.crossed(experiment.compared)

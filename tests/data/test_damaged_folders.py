@@ -14,7 +14,7 @@ from studies import command
 
 import facetrials
 from facetrials import StudyError
-from facetrials.session import recorder
+from facetrials.session import trial_writer
 from facetrials.study import files
 
 CONFLICTED = "trials (conflicted copy).csv"
@@ -129,7 +129,9 @@ def held(monkeypatch):
         return Path(path).name in names and "/." not in str(path) and Path(path).exists()
 
     monkeypatch.setattr(files, "PATIENCE_S", 0)
-    monkeypatch.setattr(recorder, "append", refusing(recorder.append, lambda p, _: is_open(p)))
+    monkeypatch.setattr(
+        trial_writer, "append", refusing(trial_writer.append, lambda p, _: is_open(p))
+    )
     monkeypatch.setattr(shutil, "copyfile", refusing(shutil.copyfile, lambda _, p: is_open(p)))
     monkeypatch.setattr(Path, "replace", refusing(Path.replace, lambda _, p: is_open(p)))
     monkeypatch.setattr(Path, "unlink", refusing(Path.unlink, is_open))
@@ -164,7 +166,7 @@ def test_a_file_held_through_a_whole_session_costs_no_trial(tiny, held, names):
 
 
 def test_files_catch_up_when_they_are_let_go(tiny, held, monkeypatch):
-    append, attempts = recorder.append, []
+    append, attempts = trial_writer.append, []
 
     def let_go_in_time(path, text):
         attempts.append(path)
@@ -172,7 +174,7 @@ def test_files_catch_up_when_they_are_let_go(tiny, held, monkeypatch):
             held.clear()
         append(path, text)
 
-    monkeypatch.setattr(recorder, "append", let_go_in_time)
+    monkeypatch.setattr(trial_writer, "append", let_go_in_time)
     held.update(["trials.csv", "as-recorded.txt", "frames.csv"])
     made, _ = session(tiny, MTS, "P1")
     assert made.trials_file.read_bytes() == made.recorded_file.read_bytes()

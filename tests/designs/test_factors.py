@@ -19,7 +19,7 @@ from designs.designing import (
 import facetrials
 from facetrials import StudyError
 from facetrials.designs.experiment import Experiment
-from facetrials.designs.planning import balanced_orders
+from facetrials.designs.sequencing import balanced_orders
 
 
 @pytest.mark.parametrize("template", ["sequential", "match-to-sample"])

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from facetrials import StudyError
 from facetrials.images.labels import image_ids
+from facetrials.images.missing_conditions import label_photographs
 from facetrials.images.sources import list_photographs
 from facetrials.images.splits import assign_splits, read_test_people
-from facetrials.images.unlabelled import label_photographs
 from facetrials.study.manifest import IMAGE_ID
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from facetrials.commands.import_trials import import_trials
-from facetrials.data.imported.store import Imported
+from facetrials.data.imported.folder import Imported
 from facetrials.study.layout import Study
 
 

@@ -9,10 +9,10 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 from skimage.metrics import structural_similarity
 
-from facetrials.data.distances import components_of, file_distances
+from facetrials.data.model_distances import components_of, file_distances
 from facetrials.models.catalogue import built_in_models
 from facetrials.models.comparison import Source, compare
-from facetrials.study.distances import Pairs
+from facetrials.study.distances.table import Pairs
 from facetrials.study.layout import Study
 from facetrials.study.settings.models import PAPER_MODELS, ModelSettings
 

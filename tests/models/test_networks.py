@@ -10,11 +10,11 @@ from scipy import ndimage
 from studies import synthetic_faces
 
 from facetrials import StudyError
-from facetrials.data.distances import file_distances
+from facetrials.data.model_distances import file_distances
 from facetrials.models.catalogue import find_model
 from facetrials.models.comparison import Source, compare
-from facetrials.models.network_input import FIVE_POINTS
-from facetrials.study.distances import Pairs
+from facetrials.models.preprocessing import FIVE_POINTS
+from facetrials.study.distances.table import Pairs
 from facetrials.study.layout import Study, shipped_study
 from facetrials.study.settings.models import ModelSettings
 from facetrials.study.settings.section import validate

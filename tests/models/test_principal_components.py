@@ -3,9 +3,9 @@ import pytest
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 
+from facetrials.models.decomposition import principal_components
 from facetrials.models.pca import fit_basis
 from facetrials.models.pixels import pixel_vectors
-from facetrials.models.principal_components import principal_components
 
 
 @pytest.mark.parametrize("centre", [False, True])

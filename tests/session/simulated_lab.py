@@ -1,4 +1,4 @@
-"""Sessions on the simulated clock, through the same folders and recorder as people's."""
+"""Sessions on the simulated clock, through the same folders and writer as people's."""
 
 import tomllib
 from contextlib import nullcontext
@@ -7,8 +7,8 @@ import pandas as pd
 import tomlkit
 
 from facetrials.commands.design import ready_to_show
-from facetrials.session.dialog import Request
 from facetrials.session.display import STOP, Press
+from facetrials.session.request import Request
 from facetrials.session.simulated import SimulatedDisplay
 from facetrials.session.sitting import sit
 from facetrials.study.layout import Study

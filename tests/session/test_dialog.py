@@ -13,7 +13,7 @@ from session.simulated_lab import MTS, rows, session
 from session.windowed_lab import P1, begin, press_each_key, quick, trials_of
 
 from facetrials import StudyError
-from facetrials.session.forms import read_number
+from facetrials.session.questions import read_number
 from facetrials.study.settings.session import Text
 
 ENGLISH = Text(instructions="")
@@ -108,8 +108,8 @@ import os
 import shutil
 import signal
 from PyQt6.QtWidgets import QApplication
-from facetrials.session.dialog import Grouping, Request
-from facetrials.session.start_form import StartForm
+from facetrials.session.request import Grouping, Request
+from facetrials.session.assistant_dialog import StartForm
 from facetrials.study.layout import Study
 
 application = QApplication(["test", "-platform", "offscreen"])

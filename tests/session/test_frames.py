@@ -13,11 +13,11 @@ from session.simulated_lab import MTS, never_pausing, rows
 from facetrials import StudyError
 from facetrials.commands.design import ready_to_show
 from facetrials.designs.trial import Phase
-from facetrials.session import recorder
-from facetrials.session.dialog import Request
+from facetrials.session import trial_writer
 from facetrials.session.display import Press
 from facetrials.session.frames import FrameDisplay
-from facetrials.session.refresh import measure_refresh, timing_problems
+from facetrials.session.request import Request
+from facetrials.session.rigs.measurement import measure_refresh, timing_problems
 from facetrials.session.sitting import sit
 from facetrials.study.layout import Study
 from facetrials.study.settings.rig import Rig
@@ -194,7 +194,7 @@ def test_an_unfit_screen_is_refused_with_the_mend(checked, monitor, complaint):
 
 
 def test_a_stuck_disk_holds_up_no_frame_and_nothing_is_loaded_during_trials(run_on, monkeypatch):
-    block_shown, append, loads = threading.Event(), recorder.append, []
+    block_shown, append, loads = threading.Event(), trial_writer.append, []
 
     def stuck(path, text):
         assert block_shown.wait(60)
@@ -206,7 +206,7 @@ def test_a_stuck_disk_holds_up_no_frame_and_nothing_is_loaded_during_trials(run_
             if len(loads) == 4:  # two practice trials, and the first block
                 block_shown.set()
 
-    monkeypatch.setattr(recorder, "append", stuck)
+    monkeypatch.setattr(trial_writer, "append", stuck)
     assert len(rows(run_on(Watching(60), 60))) == 10
     assert loads == [True] * 4
 

@@ -14,7 +14,7 @@ from facetrials.session.display import Page
 from facetrials.study.layout import Study
 from facetrials.study.sessions import protocol_version
 from facetrials.study.settings.section import Section
-from facetrials.study.trials import codebook
+from facetrials.study.trials.columns import codebook
 
 WINDOW_MS = 650 + 500 + 2000  # test, mask, and the next fixation
 

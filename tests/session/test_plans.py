@@ -17,8 +17,8 @@ from facetrials.session.display import ESCAPE, UNFOCUSED, Page, Press, Stopped
 from facetrials.session.frames import FrameDisplay
 from facetrials.session.loop import Loop
 from facetrials.session.markers import marker_codes, open_markers
-from facetrials.session.recorder import Recorder
 from facetrials.session.schedule import Schedule
+from facetrials.session.trial_writer import TrialWriter
 from facetrials.study.settings.rig import Rig
 
 RIG = Rig(width_px=640, height_px=480, width_cm=43.6, distance_cm=76, refresh_hz=100)
@@ -64,7 +64,7 @@ class Named:
         return Page("unanswered")
 
 
-class Rows(Recorder):
+class Rows(TrialWriter):
     def __init__(self):
         self.rows = []
 
@@ -72,12 +72,12 @@ class Rows(Recorder):
         self.rows.append(row)
 
 
-def play(plan, display, recorder=None, pause_after_misses=0):
+def play(plan, display, writer=None, pause_after_misses=0):
     session = SimpleNamespace(pause_after_misses=pause_after_misses)
     task = SimpleNamespace(settings=SimpleNamespace(max_repeats=0, session=session))
-    recorder = recorder or Rows()
-    Loop(Schedule(task, RIG, plan), Named(), display, recorder).run()
-    return pd.DataFrame(recorder.rows)
+    writer = writer or Rows()
+    Loop(Schedule(task, RIG, plan), Named(), display, writer).run()
+    return pd.DataFrame(writer.rows)
 
 
 def pressing(*strokes, **watching):
@@ -145,10 +145,10 @@ def test_an_answer_given_before_a_pause_is_kept(interruption):
 
 
 def test_an_answer_is_kept_when_the_session_is_stopped_before_its_rating():
-    recorder = Rows()
+    writer = Rows()
     with pytest.raises(Stopped):
-        play(plan_of(WAITING, RATING), pressing(("3", 95), interrupt_at=4), recorder)
-    (row,) = recorder.rows
+        play(plan_of(WAITING, RATING), pressing(("3", 95), interrupt_at=4), writer)
+    (row,) = writer.rows
     assert (row["response"], row["confidence"], row["remaining"]) == ("three", None, 2)
 
 
@@ -268,11 +268,11 @@ def test_a_device_that_stops_reading_does_not_hang_the_session(port):
 
 
 def test_a_port_that_is_unplugged_stops_the_session_and_keeps_the_answer(port):
-    (device, rig), plan, recorder = port, plan_of(TIMED, MASK), Rows()
+    (device, rig), plan, writer = port, plan_of(TIMED, MASK), Rows()
     screen = Screen(lambda: screen.flips == 53 and device.close())
     with (
         pytest.raises(StudyError, match=r"marker port .* failed.*--resume"),
         open_markers(rig, marker_codes(plan)) as mark,
     ):
-        play(plan, on_screen(screen, mark=mark), recorder)
-    assert [row["response"] for row in recorder.rows] == ["two"]
+        play(plan, on_screen(screen, mark=mark), writer)
+    assert [row["response"] for row in writer.rows] == ["two"]

@@ -17,13 +17,13 @@ from studies import command, set_settings
 import facetrials
 from facetrials import StudyError
 from facetrials.commands.design import ready_to_show
-from facetrials.session import recorder
+from facetrials.session import trial_writer
 from facetrials.session.enrolment import saved_schedule
-from facetrials.session.store import Store
+from facetrials.session.folders import SessionFolders
 from facetrials.study.layout import Study
-from facetrials.study.read_trials import read_trials
 from facetrials.study.sessions import Session
 from facetrials.study.settings.rig import Rig
+from facetrials.study.trials.saved import read_trials
 
 
 def moody(trial):
@@ -101,7 +101,7 @@ def test_a_resume_with_other_faces_or_another_rig_is_refused(small):
 
 
 def test_a_full_disk_stops_the_session_and_it_can_be_resumed(small, monkeypatch):
-    reference, append = rows(session(small, SD, "P1", moody)[0]), recorder.append
+    reference, append = rows(session(small, SD, "P1", moody)[0]), trial_writer.append
     shutil.rmtree(small / "participants")
 
     def fill_up(path, text):
@@ -111,7 +111,7 @@ def test_a_full_disk_stops_the_session_and_it_can_be_resumed(small, monkeypatch)
         append(path, text)
 
     with monkeypatch.context() as patch:
-        patch.setattr(recorder, "append", fill_up)
+        patch.setattr(trial_writer, "append", fill_up)
         with pytest.raises(StudyError, match=r"No space left.*--resume"):
             session(small, SD, "P1", moody)
     assert facetrials.status(small)[["state", "trials"]].values.tolist() == [["unfinished", 3]]
@@ -161,7 +161,7 @@ def test_an_unsafe_id_is_refused(small, name):
 
 def test_a_second_process_is_refused_before_a_window_opens(small):
     session(small, MTS, "P1", interrupt_at=20)
-    with Store(Study.open(small), "people", MTS).locked("P1"):
+    with SessionFolders(Study.open(small), "people", MTS).locked("P1"):
         words = ("run", MTS, "--participant", "p1", "--resume")
         done = command(small, *words, env={**os.environ, "DISPLAY": ""})
     assert done.returncode
@@ -169,27 +169,27 @@ def test_a_second_process_is_refused_before_a_window_opens(small):
 
 
 def test_the_next_id_carries_on_the_numbering(small):
-    store = Store(Study.open(small), "people", MTS)
-    assert store.next_id() == "P001"
+    folders = SessionFolders(Study.open(small), "people", MTS)
+    assert folders.next_id() == "P001"
     session(small, MTS, "B09", interrupt_at=1)
-    assert store.next_id() == "B10"
+    assert folders.next_id() == "B10"
 
 
 def test_only_the_last_session_is_offered_for_resuming(small):
-    store = Store(Study.open(small), "people", MTS)
+    folders = SessionFolders(Study.open(small), "people", MTS)
     session(small, MTS, "P1", interrupt_at=1)
-    assert (store.interrupted("paper"), store.interrupted("booth")) == ("P1", None)
+    assert (folders.interrupted("paper"), folders.interrupted("booth")) == ("P1", None)
     session(small, MTS, "P2")
-    assert store.interrupted("paper") is None
+    assert folders.interrupted("paper") is None
 
 
 def test_each_rig_suggests_ids_of_its_own(small):
-    store = Store(Study.open(small), "people", MTS)
+    folders = SessionFolders(Study.open(small), "people", MTS)
     for rig in ("east", "west"):
         shutil.copy(small / "experiments/rigs/paper.toml", small / f"experiments/rigs/{rig}.toml")
     for rig in ("east", "west", "west"):
-        session(small, MTS, store.next_id(rig), rig=rig, interrupt_at=1)
-    assert (store.next_id("east"), store.next_id("west")) == ("east-002", "west-003")
+        session(small, MTS, folders.next_id(rig), rig=rig, interrupt_at=1)
+    assert (folders.next_id("east"), folders.next_id("west")) == ("east-002", "west-003")
 
 
 def test_a_session_resumes_from_its_saved_plan_and_not_from_its_seed(small):

@@ -3,7 +3,7 @@ import pytest
 from session.desk import needs_xvfb
 
 from facetrials import StudyError
-from facetrials.session.calibration import fit_gamma
+from facetrials.session.rigs.calibration import fit_gamma
 from facetrials.study.layout import Study
 from facetrials.study.settings.rig import read_rig
 

@@ -12,10 +12,10 @@ from studies import command
 import facetrials
 from facetrials import StudyError
 from facetrials.commands.design import ready
-from facetrials.data.distances import experiment_distances
+from facetrials.data.model_distances import experiment_distances
 from facetrials.session.staircase import frames_for, weibull
-from facetrials.simulation.effects import plant
 from facetrials.simulation.observer import Observer, fit_observer
+from facetrials.simulation.planted_effects import plant
 
 
 def read(folders):

@@ -8,9 +8,9 @@ import pytest
 
 import facetrials
 from facetrials import StudyError
-from facetrials.session.desktop import desktop_problems
 from facetrials.session.keyboards.base import map_keys
 from facetrials.session.keyboards.stamps import Stamp
+from facetrials.session.rigs.desktop import desktop_problems
 
 US = {place: place for place in "qafji1'"}
 FRENCH = US | {"q": "a", "a": "q", "1": "&"}

@@ -18,9 +18,9 @@ from facetrials import StudyError
 from facetrials.commands.design import ready_to_show
 from facetrials.commands.new import new
 from facetrials.designs.plan import Plan
-from facetrials.session.dialog import Request
 from facetrials.session.display import Press
 from facetrials.session.frames import FrameDisplay
+from facetrials.session.request import Request
 from facetrials.session.sitting import sit
 from facetrials.study.layout import Study
 

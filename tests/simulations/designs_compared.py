@@ -10,7 +10,13 @@ from dataclasses import replace
 
 from facetrials.commands.design import ready
 from facetrials.commands.rivals import find_rivals
-from facetrials.simulation.model_power import fewest, for_half, in_words, model_curves, pair_curves
+from facetrials.simulation.power.rival_models import (
+    fewest,
+    for_half,
+    in_words,
+    model_curves,
+    pair_curves,
+)
 from facetrials.simulation.rivals import DESIGNS, redesigned
 from facetrials.study.layout import Study
 

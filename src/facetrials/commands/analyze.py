@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from facetrials.data.imported.dataset import imported_dataset
-from facetrials.data.imported.store import Imported
+from facetrials.data.imported.folder import Imported
 from facetrials.data.load import imported_experiments
 from facetrials.data.neutral_ids import neutral_ids
 from facetrials.data.recorded import recorded_dataset

@@ -5,7 +5,7 @@ from typing import Any
 
 from facetrials.commands.design import ready
 from facetrials.designs.experiment import Experiment
-from facetrials.study.distances import DistanceTable
+from facetrials.study.distances.table import DistanceTable
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.progress import notice
 
@@ -30,8 +30,8 @@ def distances(
         Each experiment's table, by name. A table has `samples`, `tests`, `matrices[model]`, and
         `notes` on the models that could not be computed.
     """
-    from facetrials.data.distances import experiment_distances  # SciPy is slow to import
     from facetrials.data.imported.dataset import imported_distances
+    from facetrials.data.model_distances import experiment_distances  # SciPy is slow to import
 
     study = Study.open(study)
     names = study.experiment_names(experiment)
@@ -56,7 +56,7 @@ def distances(
 
 def find_models(experiment: Experiment) -> None:
     """Refuse settings that name a model which could not be run, without running any."""
-    from facetrials.data.distances import naming_settings_file
+    from facetrials.data.model_distances import naming_settings_file
     from facetrials.models.catalogue import find_model
 
     settings, study = experiment.settings.models, experiment.study

@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from facetrials.data.imported.adding import Addition, add_files
 from facetrials.data.imported.batch import complete, table_files
+from facetrials.data.imported.folder import Imported, write_import
 from facetrials.data.imported.settings import ColumnMap, ImportedSettings, Names, settings_text
-from facetrials.data.imported.store import Imported, write_import
 from facetrials.study.errors import StudyError
 from facetrials.study.files import replacing, replacing_folder
 from facetrials.study.layout import Study, StudyPath, shipped_study

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from facetrials.commands.design import ready
 from facetrials.images.derived import StimulusFiles
-from facetrials.session.store import Store
+from facetrials.session.folders import SessionFolders
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import listed, replacing, replacing_folder
 from facetrials.study.images import pixel_hash
 from facetrials.study.layout import KINDS, Study, StudyPath, imports_in
 from facetrials.study.progress import notice, track
-from facetrials.study.read_trials import SavedTrials, read_saved, trials_table
 from facetrials.study.sessions import Session, same_id
+from facetrials.study.trials.saved import SavedTrials, read_saved, trials_table
 from facetrials.study.withdrawals import Withdrawals
 
 
@@ -67,30 +67,30 @@ def merge(study: StudyPath, other: str | Path) -> Merged:
         seen: set[object] = set()
         for folder in track(_folders_in(root, other), "Comparing sessions"):
             kind, experiment, name = folder.parts[-3:]
-            store, label = Store(study, kind, experiment), f"{kind}/{experiment}/{name}"
+            folders, label = SessionFolders(study, kind, experiment), f"{kind}/{experiment}/{name}"
             participant = name.partition(".")[0]
             if kind != "simulated" and withdrawals.covers(participant, experiment):
                 merged.withdrawn.append(label)
                 continue
             try:
-                if (key := (store, same_id(name))) in seen:
+                if (key := (folders, same_id(name))) in seen:
                     raise _Conflict("its id is there twice, spelt in two ways")
                 theirs = _whole(folder)
                 if (fingerprint := (kind, theirs.session.record.fingerprint)) in seen:
                     raise _Conflict("it is there twice, in two folders")
                 seen |= {key, fingerprint}
-                ours = _counterpart(store, theirs.session)
+                ours = _counterpart(folders, theirs.session)
                 if not ours:
-                    _refuse_renamed(store, theirs.session)
+                    _refuse_renamed(folders, theirs.session)
                     fits.require(theirs.session)
                     merged.added.append(label)
                 elif _goes_further(theirs, read_saved(ours)):
-                    locks.enter_context(store.locked(participant))
+                    locks.enter_context(folders.locked(participant))
                     merged.continued.append(label)
                 else:
                     merged.present.append(label)
                     continue
-                copies.append((folder, ours.folder if ours else store.home / name))
+                copies.append((folder, ours.folder if ours else folders.home / name))
             except _Conflict as conflict:
                 conflicts.append(f"\n  {label}: {conflict}")
         if conflicts:
@@ -147,15 +147,15 @@ def _copy(source: Path, target: Path) -> None:
             shutil.copyfile(path, scratch)
 
 
-def _counterpart(store: Store, theirs: Session) -> Session | None:
+def _counterpart(folders: SessionFolders, theirs: Session) -> Session | None:
     name = theirs.folder.name
-    visits = store.visits(name.partition(".")[0])
+    visits = folders.visits(name.partition(".")[0])
     alike = [folder for folder in visits if same_id(folder.name) == same_id(name)]
     return Session.open(alike[0]) if alike else None
 
 
-def _refuse_renamed(store: Store, theirs: Session) -> None:
-    for ours in store.begun_on(theirs.record.rig_name):
+def _refuse_renamed(folders: SessionFolders, theirs: Session) -> None:
+    for ours in folders.begun_on(theirs.record.rig_name):
         if ours.record.fingerprint == theirs.record.fingerprint:
             raise _Conflict(f"it is already here, under the id {ours.record.participant}")
 

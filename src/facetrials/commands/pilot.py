@@ -14,9 +14,9 @@ from facetrials.designs.plan import Plan
 from facetrials.designs.trial import Trial
 from facetrials.judgement import Judgement
 from facetrials.session.assignment import Rotation
-from facetrials.session.dialog import Request
 from facetrials.session.enrolment import Enrolment
 from facetrials.session.plots import plot_psychometric
+from facetrials.session.request import Request
 from facetrials.session.schedule import Schedule
 from facetrials.session.simulated import SimulatedDisplay
 from facetrials.session.sitting import Outcome, sit
@@ -165,7 +165,7 @@ def _simulated(request: Request, experiment: Experiment, threshold_ms: float, se
         return nullcontext(SimulatedDisplay(schedule.rig, respond))
 
     rig = request.rig or "paper"
-    participant = request.participant or request.store.next_id(rig, simulated=True)
+    participant = request.participant or request.folders.next_id(rig, simulated=True)
     request = replace(request, participant=participant, rig=rig)
     simulation = {"threshold_ms": threshold_ms, "slope": shape[0], "lapse_rate": shape[1]}
     recorded = {"seed": seed, "simulation": simulation}

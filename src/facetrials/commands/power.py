@@ -10,11 +10,11 @@ from facetrials.commands.rivals import find_rivals
 from facetrials.designs.experiment import Experiment
 from facetrials.designs.upkeep import ItemsFile
 from facetrials.report.figures.power import draw_power
-from facetrials.simulation.effect_power import effect_curves
 from facetrials.simulation.followers import EXPLAINED
-from facetrials.simulation.model_power import model_curves
 from facetrials.simulation.observer import ACCURACY
-from facetrials.simulation.power import Assumptions, Power
+from facetrials.simulation.power.factor_effects import effect_curves
+from facetrials.simulation.power.results import Assumptions, Power
+from facetrials.simulation.power.rival_models import model_curves
 from facetrials.simulation.rivals import DESIGNS, PAPER, RANDOM, SEPARATING, Rivals
 from facetrials.statistics.clusters import MIN_IDENTITIES
 from facetrials.study.errors import StudyError, some

@@ -7,14 +7,15 @@ from pathlib import Path
 import pandas as pd
 
 from facetrials.commands.design import MAX_SPARE_IMAGES
-from facetrials.data.outside import remember_faces
+from facetrials.data.outside.joining import remember_faces
 from facetrials.designs.experiment import Experiment
-from facetrials.images import store
+from facetrials.images import replacement
 from facetrials.images.build import keep_usable, write_companions, write_stimuli
 from facetrials.images.changes import refuse_to_undo_manipulations
 from facetrials.images.derived import ensure_images
 from facetrials.images.labels import LABELS
 from facetrials.images.landmarks import COORDINATES, alignment_of, choose_landmarks
+from facetrials.images.missing_conditions import label_photographs
 from facetrials.images.photograph import photograph_hash
 from facetrials.images.sources import (
     Skipped,
@@ -23,7 +24,6 @@ from facetrials.images.sources import (
 )
 from facetrials.images.splits import assign_splits, describe_shortfall, read_test_people
 from facetrials.images.treatment import choose_treatment
-from facetrials.images.unlabelled import label_photographs
 from facetrials.study.errors import StudyError
 from facetrials.study.files import file_hash, value_hash
 from facetrials.study.images import mask_ids
@@ -65,7 +65,7 @@ class Prepared:
             lines.append("They have no conditions, so any of a person's may be the sample.")
         lines += describe_skipped(self.skipped, most=10)
         if any(len(files) > 10 for files in self.skipped.values()):
-            lines.append(f"All are listed in {self.contact_sheet.with_name(store.SKIPPED)}.")
+            lines.append(f"All are listed in {self.contact_sheet.with_name(replacement.SKIPPED)}.")
         last = f"Look at {self.contact_sheet}, and then run `facetrials design`."
         return "\n".join([*lines, *self.notes, last])
 
@@ -128,7 +128,7 @@ def prepare(
     designs = [experiment.settings.design for experiment in experiments]
     samples = sorted({design.sample_condition for design in designs})
     source, download_credit = _locate(source)
-    listing = list_photographs(source, ignore=store.own_files(study))
+    listing = list_photographs(source, ignore=replacement.own_files(study))
     named = [*samples, *(name for design in designs for name in design.conditions)]
     table = label_photographs(listing, source.is_dir(), named)
     wanted = read_test_people(test_people, table)
@@ -139,7 +139,7 @@ def prepare(
         treatment = replace(treatment, alignment="resized")
     points = choose_landmarks(table, source, landmarks) if treatment.needs_landmarks else None
     alignment = alignment_of(points)
-    credits = store.credits_beside(study, source)
+    credits = replacement.credits_beside(study, source)
 
     inputs = {
         "options": [_METHOD, seed, samples, wanted, astuple(treatment), correct_all],
@@ -149,29 +149,29 @@ def prepare(
         "credits": credits and file_hash(credits),
     }
     hashes = {name: value_hash(value) for name, value in inputs.items()}
-    if changed := not store.is_current(study, hashes):
+    if changed := not replacement.is_current(study, hashes):
         read = [source, *map(Path, table["file"]), *filter(Path.exists, [Path(landmarks or ".")])]
-        store.refuse_to_replace_sources(study, read, table["image"])
-        if not {face[0] for face in store.faces_of(study)} <= set(table["image"]):
+        replacement.refuse_to_replace_sources(study, read, table["image"])
+        if not {face[0] for face in replacement.faces_of(study)} <= set(table["image"]):
             study.refuse_if_sessions(_CHANGE)  # known at once, before the slow part
         splits_of = partial(assign_splits, sample_conditions=samples, seed=seed, test_people=wanted)
-        with store.new_stimuli(study) as draft:
+        with replacement.new_stimuli(study) as draft:
             table = write_stimuli(draft, table, points, treatment)
             table, unusable = keep_usable(draft, table, source, splits_of)
             if not correct_all:
                 refuse_to_undo_manipulations(table[table["split"] != "training"], treatment)
             write_companions(draft, table, listing.skipped | unusable, points, credits, treatment)
-            store.record_draft(draft, hashes)
-            if store.faces_of(draft) != store.faces_of(study):
+            replacement.record_draft(draft, hashes)
+            if replacement.faces_of(draft) != replacement.faces_of(study):
                 study.refuse_if_sessions(_CHANGE)
                 remember_faces(study)
     manifest = read_manifest(study).reset_index(drop=True)
-    notes = (study.stimuli / store.CHANGES).read_text("utf-8").splitlines()
+    notes = (study.stimuli / replacement.CHANGES).read_text("utf-8").splitlines()
     notes += [*download_credit, *listing.describe_unused(COORDINATES)]
     notes += describe_shortfall(manifest, wanted)
     notes += _draw_stimuli(study, experiments)
-    sheet = study.stimuli / store.CONTACT_SHEET
-    return Prepared(manifest, store.read_skipped(study), alignment, sheet, notes, changed)
+    sheet = study.stimuli / replacement.CONTACT_SHEET
+    return Prepared(manifest, replacement.read_skipped(study), alignment, sheet, notes, changed)
 
 
 def _locate(source: str | Path) -> tuple[Path, list[str]]:

@@ -9,14 +9,19 @@ from typing import TYPE_CHECKING, Any
 import tomlkit
 
 from facetrials.designs.experiment import Experiment
-from facetrials.session.calibration import Calibration, fit_gamma
 from facetrials.session.display import ESCAPE, STOP, Page, Stopped
+from facetrials.session.folders import safe_name
 from facetrials.session.frames import FrameDisplay
+from facetrials.session.launch import open_window, require_psychopy
 from facetrials.session.markers import open_markers
 from facetrials.session.plots import plot_intervals
-from facetrials.session.refresh import Refresh, measure_refresh, size_problems, timing_problems
-from facetrials.session.screens import open_window, require_psychopy
-from facetrials.session.store import safe_name
+from facetrials.session.rigs.calibration import Calibration, fit_gamma
+from facetrials.session.rigs.measurement import (
+    Refresh,
+    measure_refresh,
+    size_problems,
+    timing_problems,
+)
 from facetrials.study.errors import StudyError
 from facetrials.study.files import read_text, write_text
 from facetrials.study.layout import Study, StudyPath, shipped_study

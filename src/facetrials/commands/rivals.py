@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from facetrials.data.distances import experiment_distances
-from facetrials.data.outside import FOLDER, outside_models, with_outside
+from facetrials.data.model_distances import experiment_distances
+from facetrials.data.outside.joining import FOLDER, outside_models, with_outside
 from facetrials.designs.experiment import Experiment
 from facetrials.simulation.rivals import Rivals, redesigned
-from facetrials.study.distances import Pairs
+from facetrials.study.distances.table import Pairs
 from facetrials.study.errors import StudyError, some
 
 

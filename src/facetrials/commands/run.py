@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 from facetrials.commands.design import ready_to_show
 from facetrials.session.assignment import Rotation
-from facetrials.session.dialog import Request, complete
 from facetrials.session.display import Stopped
 from facetrials.session.enrolment import Enrolment
 from facetrials.session.frames import FrameDisplay
+from facetrials.session.launch import open_window, require_psychopy
 from facetrials.session.loop import Loop
 from facetrials.session.markers import open_markers
 from facetrials.session.pages import Pages
 from facetrials.session.proofs import Proofs
-from facetrials.session.recorder import Recorder
+from facetrials.session.request import Request, complete
 from facetrials.session.schedule import Schedule
-from facetrials.session.screens import open_window, require_psychopy
 from facetrials.session.sitting import Outcome, sit
+from facetrials.session.trial_writer import TrialWriter
 from facetrials.study.errors import StudyError
 from facetrials.study.images import Pixels, read_image
 from facetrials.study.layout import Study, StudyPath, shipped_study
@@ -146,4 +146,4 @@ def preview(study: StudyPath, experiment: str, trials: int = 3) -> None:
         _window(opened.study, record, schedule, images, full_screen=False) as window,
     ):
         pages = Pages(task, record.keys, schedule.blocks, window)
-        Loop(schedule, pages, FrameDisplay(window, rig), Recorder(record, [])).run()
+        Loop(schedule, pages, FrameDisplay(window, rig), TrialWriter(record, [])).run()

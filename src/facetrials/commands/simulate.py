@@ -8,19 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from facetrials.commands.design import ready_to_show
-from facetrials.data.distances import experiment_distances
+from facetrials.data.model_distances import experiment_distances
 from facetrials.designs.experiment import Experiment
 from facetrials.designs.trial import Trial
 from facetrials.judgement import Judgement
 from facetrials.session.assignment import Rotation
 from facetrials.session.enrolment import Enrolment
+from facetrials.session.folders import save_whole
 from facetrials.session.loop import Loop
 from facetrials.session.pages import Pages
-from facetrials.session.recorder import Recorder, trial_columns
 from facetrials.session.simulated import SimulatedDisplay
-from facetrials.session.store import save_whole
-from facetrials.simulation.effects import plant
+from facetrials.session.trial_writer import TrialWriter, trial_columns
 from facetrials.simulation.observer import ACCURACY, Observer, fit_observer
+from facetrials.simulation.planted_effects import plant
 from facetrials.simulation.responder import responder
 from facetrials.study.errors import StudyError
 from facetrials.study.layout import StudyPath, shipped_study
@@ -73,10 +73,10 @@ def simulate(
         )
         plan, columns = schedule.plan, trial_columns(schedule)
         display = SimulatedDisplay(rig, responder(p_correct, observer.miss_rate, plan, rng))
-        recorder = Recorder(record, columns)
-        Loop(schedule, Pages(opened.task, record.keys, schedule.blocks), display, recorder).run()
+        writer = TrialWriter(record, columns)
+        Loop(schedule, Pages(opened.task, record.keys, schedule.blocks), display, writer).run()
         session = Session(folder, record).changed(finished=True, sittings=[display.sitting()])
-        save_whole(session, columns, recorder.rows, plan.to_json())
+        save_whole(session, columns, writer.rows, plan.to_json())
     return [folder for _, folder in free]
 
 

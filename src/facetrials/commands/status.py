@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from facetrials.data.imported.store import PROTOCOL, Imported
+from facetrials.data.imported.folder import PROTOCOL, Imported
 from facetrials.data.load import copies_among, imported_experiments, withdrawn_from
 from facetrials.study.errors import StudyError
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.progress import notice, track
-from facetrials.study.read_trials import read_saved
 from facetrials.study.sessions import Session
+from facetrials.study.trials.saved import read_saved
 from facetrials.study.withdrawals import Withdrawals
 from facetrials.study.words import counted
 

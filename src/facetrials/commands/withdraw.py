@@ -1,6 +1,6 @@
 """`withdraw`: record that a participant's data may no longer be used."""
 
-from facetrials.data.imported.store import Imported
+from facetrials.data.imported.folder import Imported
 from facetrials.data.load import imported_experiments
 from facetrials.study.errors import StudyError, some
 from facetrials.study.layout import Study, StudyPath

@@ -8,9 +8,9 @@ from facetrials.data.item_choice import item_choice
 from facetrials.dataset import About
 from facetrials.designs.experiment import Experiment, make_task
 from facetrials.designs.task import Task
-from facetrials.study import trials
 from facetrials.study.origin import common_origin
 from facetrials.study.sessions import Session
+from facetrials.study.trials.columns import codebook as trial_codebook
 
 
 def describe(
@@ -55,7 +55,7 @@ def describe(
 
 def column_meanings(task: Task[Any]) -> dict[str, str]:
     """The columns of a task's trials files."""
-    book = trials.codebook(task.columns, task.settings.phases)
+    book = trial_codebook(task.columns, task.settings.phases)
     fallback = {name: f"The item's {name}." for name in task.item_columns}
     return fallback | {name: column.description for name, column in book.items()}
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from facetrials.data.imported.folder import Imported
 from facetrials.data.imported.people import ALIAS
-from facetrials.data.imported.store import Imported
 from facetrials.study.errors import StudyError, some
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.progress import notice, track
-from facetrials.study.read_trials import read_saved, trials_table
 from facetrials.study.sessions import Session
+from facetrials.study.trials.saved import read_saved, trials_table
 from facetrials.study.withdrawals import Withdrawals
 
 # A few rehearsed trials, such as the demo offers, should not hide a whole simulation.

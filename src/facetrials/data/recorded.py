@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from facetrials.data.description import describe
-from facetrials.data.distances import components_of, experiment_distances
 from facetrials.data.load import INTAKE, read_observed
-from facetrials.data.outside import with_outside
+from facetrials.data.model_distances import components_of, experiment_distances
+from facetrials.data.outside.joining import with_outside
 from facetrials.data.selection import Selection, require_joinable
 from facetrials.data.tables_to_dataset import make_dataset
 from facetrials.dataset import Dataset

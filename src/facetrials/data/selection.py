@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 from facetrials.data.load import SOURCES_BY_PREFERENCE, sessions_from
 from facetrials.designs.experiment import Experiment
-from facetrials.study.distances import DistanceTable
+from facetrials.study.distances.table import DistanceTable
 from facetrials.study.errors import StudyError, some
 from facetrials.study.sessions import Session, protocol_version, same_id
 from facetrials.study.withdrawals import Withdrawals, withdrawal_notes

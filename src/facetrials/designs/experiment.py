@@ -19,7 +19,7 @@ from facetrials.designs.item_list import check_items, conditions_of, read_list, 
 from facetrials.designs.likeness import Likeness
 from facetrials.designs.placement import Size, Stage
 from facetrials.designs.plan import Plan
-from facetrials.designs.planning import plan_session, shows_mask
+from facetrials.designs.sequencing import plan_session, shows_mask
 from facetrials.designs.task import Task
 from facetrials.images.derived import ensure_images
 from facetrials.study.errors import StudyError, some

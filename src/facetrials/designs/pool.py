@@ -10,7 +10,7 @@ import pandas as pd
 from facetrials.designs.choosing import candidates, level_columns
 from facetrials.designs.experiment import Experiment
 from facetrials.judgement import DIFFERENT, SAME, Judgement
-from facetrials.study.distances import DistanceTable
+from facetrials.study.distances.table import DistanceTable
 from facetrials.study.metrics import Floats
 from facetrials.study.settings.factors import cross
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 from joblib import cpu_count
 
-from facetrials.images import store
+from facetrials.images import replacement
 from facetrials.images.changes import Changes, describe_changes
 from facetrials.images.contact_sheet import contact_sheet
 from facetrials.images.convert import PreparedFace, convert
@@ -127,16 +127,20 @@ def write_companions(
     """The manifest, and what goes with it: a contact sheet, and what was changed and skipped."""
     how = {column: getattr(treatment, column) for column in TREATMENT_COLUMNS}
     write_table(draft.manifest_file, table[[*COLUMNS, *OPTIONAL_COLUMNS]].assign(**how))
-    write_text(draft.stimuli / store.CHANGES, "\n".join([*describe_changes(table, treatment), ""]))
+    write_text(
+        draft.stimuli / replacement.CHANGES, "\n".join([*describe_changes(table, treatment), ""])
+    )
     origins = "/".join(sorted(set(table["origin"]) - {""}))
     title = f"{len(table)} faces{f' ({origins})' * bool(origins)}, {alignment_of(points)}"
     with working("Drawing the contact sheet"):
         sheet = contact_sheet(draft, table, title, treatment)
-        sheet.save(draft.stimuli / store.CONTACT_SHEET, compress_type=zlib.Z_RLE)
+        sheet.save(draft.stimuli / replacement.CONTACT_SHEET, compress_type=zlib.Z_RLE)
     if points is DETECTOR:
         found = landmark_table(table["file"], list(table["landmarks"]))
-        write_table(draft.stimuli / store.FOUND_LANDMARKS, found)
+        write_table(draft.stimuli / replacement.FOUND_LANDMARKS, found)
     if rows := [(file, why) for why, files in skipped.items() for file in files]:
-        write_table(draft.stimuli / store.SKIPPED, pd.DataFrame(rows, columns=["file", "reason"]))
+        write_table(
+            draft.stimuli / replacement.SKIPPED, pd.DataFrame(rows, columns=["file", "reason"])
+        )
     if credits:
-        shutil.copyfile(credits, draft.stimuli / store.CREDITS)
+        shutil.copyfile(credits, draft.stimuli / replacement.CREDITS)

@@ -10,8 +10,8 @@ from zipfile import BadZipFile, ZipFile
 import pooch
 
 from facetrials.images.photograph import read_photograph
+from facetrials.images.replacement import CREDITS
 from facetrials.images.sources import LONDON_TABLE, london_groups
-from facetrials.images.store import CREDITS
 from facetrials.study.errors import StudyError
 from facetrials.study.files import file_hash, replacing_folder
 from facetrials.study.progress import working

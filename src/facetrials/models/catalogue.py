@@ -12,8 +12,8 @@ import numpy as np
 from facetrials import models
 from facetrials.models.inputs import Inputs, Model
 from facetrials.models.network import network_distances
-from facetrials.models.network_input import stated_input
 from facetrials.models.own_code import code_distances, code_files
+from facetrials.models.preprocessing import stated_input
 from facetrials.study.errors import StudyError
 from facetrials.study.files import file_hash, listed, value_hash
 from facetrials.study.metrics import Floats

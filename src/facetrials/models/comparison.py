@@ -11,7 +11,7 @@ from PIL import Image
 
 from facetrials.models.catalogue import run_model
 from facetrials.models.inputs import CannotComputeError, Inputs, Model, Originals, Training
-from facetrials.study.distances import DistanceTable, Pairs, PcaWeights, Places
+from facetrials.study.distances.table import DistanceTable, Pairs, PcaWeights, Places
 from facetrials.study.images import Grey, Pixels, centred, luminance, pixel_hash
 from facetrials.study.metrics import Floats
 from facetrials.study.progress import track

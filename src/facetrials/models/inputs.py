@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from facetrials.study.distances import PcaWeights
+from facetrials.study.distances.table import PcaWeights
 from facetrials.study.errors import StudyError
 from facetrials.study.images import Grey, Pixels
 from facetrials.study.metrics import Floats, Products

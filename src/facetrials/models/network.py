@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from facetrials.models.inputs import BATCH, Inputs, Originals
-from facetrials.models.network_input import (
+from facetrials.models.preprocessing import (
     InputRecipe,
     five_point_crop,
     in_rgb,

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from facetrials.models.decomposition import principal_components
 from facetrials.models.gabor import gabor_vectors
 from facetrials.models.inputs import (
     BATCH,
@@ -17,8 +18,7 @@ from facetrials.models.inputs import (
     batches,
 )
 from facetrials.models.pixels import pixel_vectors
-from facetrials.models.principal_components import principal_components
-from facetrials.study.distances import PcaWeights, component_distances
+from facetrials.study.distances.table import PcaWeights, component_distances
 from facetrials.study.images import Grey
 from facetrials.study.metrics import Floats
 from facetrials.study.settings.models import ModelSettings

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from facetrials.session.store import Place, Store
+from facetrials.session.folders import Place, SessionFolders
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import listed
 from facetrials.study.sessions import Session
@@ -64,7 +64,7 @@ class Rotation:
 
 
 def assign_observer(
-    settings: Settings, store: Store, place: Place, chosen: Mapping[str, str]
+    settings: Settings, folders: SessionFolders, place: Place, chosen: Mapping[str, str]
 ) -> Assignment:
     """The levels that the experimenter did not choose come by rotation, or from the last visit."""
     between = settings.between
@@ -78,7 +78,7 @@ def assign_observer(
     if not between:
         return Assignment({}, place.observer_number)
     if place.retest:
-        last = Session.open(store.visits(place.folder.name.partition(".")[0])[-1]).record.levels
+        last = Session.open(folders.visits(place.folder.name.partition(".")[0])[-1]).record.levels
         chosen = {f: level for f, level in last.items() if level in between.get(f, ())} | {**chosen}
     if unknown := [factor for factor in traits(settings) if factor not in chosen]:
         options = " or ".join(f"--level {unknown[0]}={level}" for level in between[unknown[0]])
@@ -86,5 +86,5 @@ def assign_observer(
             f"The levels of {unknown[0]} change nothing on the screen, so they describe the "
             f"observer, and cannot be given in rotation. Add {options}."
         )
-    assigned = Rotation.after(between, store.home).assign(chosen)
+    assigned = Rotation.after(between, folders.home).assign(chosen)
     return assigned._replace(number=place.observer_number) if place.retest else assigned

@@ -9,7 +9,12 @@ from typing import Protocol
 from facetrials.designs.trial import Phase, Scene, Trial
 from facetrials.session.display import STOP, Page, Press, Stopped
 from facetrials.session.markers import Mark, no_marker
-from facetrials.session.refresh import Refresh, measure_refresh, size_problems, timing_problems
+from facetrials.session.rigs.measurement import (
+    Refresh,
+    measure_refresh,
+    size_problems,
+    timing_problems,
+)
 from facetrials.session.versions import versions
 from facetrials.study.errors import StudyError
 from facetrials.study.sessions import Sitting

@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from facetrials.designs.trial import Phase
-from facetrials.session.attempt import Attempt, Question
 from facetrials.session.display import ESCAPE, QUIT, SPACE, STOP, UNFOCUSED, Display, Page, Stopped
 from facetrials.session.markers import CLOSING_FIXATION, answer_event
 from facetrials.session.pages import Pages
-from facetrials.session.recorder import Recorder
+from facetrials.session.running_trial import Attempt, Question
 from facetrials.session.schedule import Schedule, Showing
+from facetrials.session.trial_writer import TrialWriter
 from facetrials.study.errors import StudyError
 
 
@@ -35,10 +35,10 @@ class Loop:
     """Shows what a schedule has due. A pause, like a resume, starts again from the saved trials."""
 
     def __init__(
-        self, schedule: Schedule, pages: Pages, display: Display, recorder: Recorder
+        self, schedule: Schedule, pages: Pages, display: Display, writer: TrialWriter
     ) -> None:
         self._schedule, self._pages = schedule, pages
-        self._display, self._recorder = display, recorder
+        self._display, self._writer = display, writer
         self._settings = schedule.task.settings
         self._options = {
             question: {key: option for option, key in keys.items()}
@@ -74,7 +74,7 @@ class Loop:
                 self._pause(self._pages.paused())
                 self._after_pause = True
             pages = []
-        self._recorder.finish()
+        self._writer.finish()
         with suppress(Stopped):
             for page in self._pages.closing():
                 self._display.ask(page, (SPACE, ESCAPE))
@@ -157,7 +157,7 @@ class Loop:
             attempt.close(now)
 
     def _flips(self, showing: Showing, phase: Phase, label: str) -> Iterator[float]:
-        times = self._recorder.frame_times(showing, label)
+        times = self._writer.frame_times(showing, label)
         for now in self._display.hold(phase):
             if not times:
                 self._display.mark(label)
@@ -190,7 +190,7 @@ class Loop:
                     if question.take(press):
                         self._display.mark(answer_event(name, question.options[press.key]))
         self._save_settled()
-        self._recorder.raise_if_failed()
+        self._writer.raise_if_failed()
         if presses:
             keys = {press.key for press in presses}
             if STOP in keys:
@@ -205,5 +205,5 @@ class Loop:
             self._misses = self._misses + 1 if self._correct is None else 0
             self._schedule.advance(self._correct)
             progress = {"after_pause": int(self._after_pause), "remaining": len(self._schedule.due)}
-            self._recorder.add({**self._schedule.plan.levels, **attempt.row(), **progress})
+            self._writer.add({**self._schedule.plan.levels, **attempt.row(), **progress})
             self._after_pause = False

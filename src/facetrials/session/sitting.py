@@ -11,18 +11,18 @@ import pandas as pd
 
 from facetrials.designs.experiment import Experiment
 from facetrials.images.derived import ensure_images, is_derived
-from facetrials.session import store
+from facetrials.session import folders
 from facetrials.session.assignment import assign_observer
-from facetrials.session.dialog import Request
 from facetrials.session.display import Stopped
 from facetrials.session.enrolment import Enrolment, saved_schedule
-from facetrials.session.forms import Form
 from facetrials.session.frames import FrameDisplay
 from facetrials.session.loop import Loop
 from facetrials.session.pages import Pages
-from facetrials.session.recorder import recording, trial_columns
+from facetrials.session.questions import Form
+from facetrials.session.request import Request
 from facetrials.session.schedule import Schedule
 from facetrials.session.simulated import SimulatedDisplay
+from facetrials.session.trial_writer import trial_columns, writing_trials
 from facetrials.study.errors import StudyError, some
 from facetrials.study.images import Pixels, pixel_hash, read_image
 from facetrials.study.progress import notice
@@ -53,10 +53,10 @@ def sit(
 
     `experiment` is called only for a new session: a resumed one goes by its own record.
     """
-    participant = store.safe_name(request.participant, "an id")
-    with request.store.locked(participant):
-        place = request.store.place(participant, request.rig, request.resume, request.retest)
-        request.store.require_room()
+    participant = folders.safe_name(request.participant, "an id")
+    with request.folders.locked(participant):
+        place = request.folders.place(participant, request.rig, request.resume, request.retest)
+        request.folders.require_room()
         if place.unfinished:
             return _resume(request, place.unfinished, source, open_display)
         return _begin(request, place, experiment(), source, open_display, recorded)
@@ -64,7 +64,7 @@ def sit(
 
 def _begin(
     request: Request,
-    place: store.Place,
+    place: folders.Place,
     experiment: Experiment,
     source: Source,
     open_display: Opener,
@@ -76,7 +76,7 @@ def _begin(
     own["pilot"] = request.pilot
     record, schedule = Enrolment(experiment, rig_name, rig, source).enrol(
         place.folder.name.partition(".")[0],
-        assign_observer(experiment.settings, request.store, place, request.levels),
+        assign_observer(experiment.settings, request.folders, place, request.levels),
         **own | recorded,
     )
     images = {image: read_image(request.study, image) for image in record.pixel_hashes}
@@ -93,9 +93,9 @@ def _begin(
             intake = [form.answer(question) for question in asked.questions]
         sittings = [display.sitting(0)]
         session = Session(place.folder, record).changed(consented=consented, sittings=sittings)
-        store.create(session, columns, intake, schedule.plan.to_json())
-        with recording(session, columns) as recorder:
-            Loop(schedule, pages, display, recorder).run()
+        folders.create(session, columns, intake, schedule.plan.to_json())
+        with writing_trials(session, columns) as writer:
+            Loop(schedule, pages, display, writer).run()
     return Outcome(session and Session.open(session.folder), schedule)
 
 
@@ -111,7 +111,7 @@ def _resume(request: Request, session: Session, source: Source, open_display: Op
             "without --level."
         )
     rig, images = _same_rig(request, session), _same_images(request, session)
-    schedule, saved = saved_schedule(session, rig), store.saved_trials(session)
+    schedule, saved = saved_schedule(session, rig), folders.saved_trials(session)
     columns = trial_columns(schedule)
     _replay(schedule, saved, session.trials_file)
     if not schedule.due:  # it was stopped just after its last trial
@@ -120,9 +120,9 @@ def _resume(request: Request, session: Session, source: Source, open_display: Op
     with suppress(Stopped), open_display(record, schedule, images) as display:
         pages = _pages(schedule, record, display)
         _test_keys(display, schedule, pages, source)
-        session = store.reopen(session, saved, columns, display.sitting(len(saved)))
-        with recording(session, columns) as recorder:
-            Loop(schedule, pages, display, recorder).run(resumed=True)
+        session = folders.reopen(session, saved, columns, display.sitting(len(saved)))
+        with writing_trials(session, columns) as writer:
+            Loop(schedule, pages, display, writer).run(resumed=True)
     return Outcome(Session.open(session.folder), schedule)
 
 

@@ -11,7 +11,7 @@ from facetrials.designs.plan import Plan
 from facetrials.designs.task import Task
 from facetrials.designs.trial import RESPONSE, Phase, Trial
 from facetrials.session.schedule import Schedule, Showing
-from facetrials.study.distances import Floats
+from facetrials.study.distances.table import Floats
 from facetrials.study.settings.rig import Rig
 
 LONGEST_MS = 2000

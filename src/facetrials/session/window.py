@@ -9,10 +9,10 @@ import pyglet
 from psychopy import logging, visual
 from psychopy.tools import systemtools
 
-from facetrials.session.desktop import desktop_problems
 from facetrials.session.display import ESCAPE, QUIT, SPACE, STOP, UNFOCUSED, Press
 from facetrials.session.keyboards.base import Keyboard
 from facetrials.session.painter import Painter
+from facetrials.session.rigs.desktop import desktop_problems
 from facetrials.session.typesetter import Style, Typesetter
 from facetrials.study.errors import StudyError
 from facetrials.study.images import Pixels

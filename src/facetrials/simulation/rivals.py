@@ -16,7 +16,7 @@ from facetrials.simulation.disagreement import Disagreement
 from facetrials.simulation.followers import EXPLAINED, Follower
 from facetrials.simulation.observer import ACCURACY, Bools
 from facetrials.statistics.clusters import Clusters
-from facetrials.study.distances import DistanceTable
+from facetrials.study.distances.table import DistanceTable
 from facetrials.study.metrics import Floats
 from facetrials.study.settings.factors import cross
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from facetrials.simulation.followers import Follower
-from facetrials.simulation.model_power import (
+from facetrials.simulation.power.rival_models import (
     GROUP_SIZES,
     fewest,
     for_half,

@@ -12,7 +12,7 @@ import pandas as pd
 
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import read_bytes, replacing
-from facetrials.study.table_formats import Grid, column_name, open_grid
+from facetrials.study.grids import Grid, column_name, open_grid
 
 MAX_TABLE_MB = 50
 _FORMULA = r"(?![+-][0-9]+(\.[0-9]+)?\Z)[=+\-@\t\r]"  # a signed number, such as -45, is none

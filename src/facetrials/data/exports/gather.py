@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from facetrials.data.description import column_meanings
 from facetrials.data.exports.shared import Export, Extras, LabelledRun, Run, SharedExperiment
-from facetrials.data.imported.store import Imported
+from facetrials.data.imported.folder import Imported
 from facetrials.data.load import INTAKE, imported_trials, read_observed
 from facetrials.data.neutral_ids import NeutralIds, neutral_ids
 from facetrials.designs.experiment import Experiment, make_task
@@ -25,7 +25,7 @@ from facetrials.study.layout import Study
 from facetrials.study.origin import ORIGIN_MEANING, common_origin
 from facetrials.study.progress import notice
 from facetrials.study.sessions import Session, same_id
-from facetrials.study.trials import COLUMNS
+from facetrials.study.trials.columns import COLUMNS
 
 _SESSION_COLUMNS = {
     "finished": "1 if the session ran to its end and all of it is here, else 0.",

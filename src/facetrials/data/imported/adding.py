@@ -13,14 +13,14 @@ from facetrials.data.imported.checks import (
     require_few_levels,
     spelt_one_way,
 )
-from facetrials.data.imported.merging import without_repeated_runs
+from facetrials.data.imported.folder import Imported, ImportRecord, SourceFile, describe_trials
 from facetrials.data.imported.people import replace_ids
 from facetrials.data.imported.pictures import Pictures, find_pictures
+from facetrials.data.imported.repeated_runs import without_repeated_runs
 from facetrials.data.imported.rows import TrialRows, factor_names, read_rows
 from facetrials.data.imported.scoring import score
 from facetrials.data.imported.settings import ColumnMap, image_roles
 from facetrials.data.imported.sifting import keep_trials
-from facetrials.data.imported.store import Imported, ImportRecord, SourceFile, describe_trials
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import file_hash
 from facetrials.study.words import counted, sentences

@@ -9,7 +9,7 @@ from facetrials.data.imported.suggest import advice, is_one_person
 from facetrials.judgement import FOIL
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import listed
-from facetrials.study.table_formats import SUFFIXES
+from facetrials.study.grids import SUFFIXES
 
 
 def table_files(given: Sequence[str | Path]) -> list[Path]:

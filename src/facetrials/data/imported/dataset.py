@@ -7,16 +7,16 @@ from pathlib import Path
 import pandas as pd
 
 from facetrials.data import methods
-from facetrials.data.distances import components_of, file_distances
+from facetrials.data.imported.folder import PROTOCOL, Imported
 from facetrials.data.imported.scoring import MAX_OPTIONS
 from facetrials.data.imported.settings import image_roles
-from facetrials.data.imported.store import PROTOCOL, Imported
 from facetrials.data.load import withdrawn_from
-from facetrials.data.outside import with_outside_by_name
+from facetrials.data.model_distances import components_of, file_distances
+from facetrials.data.outside.joining import with_outside_by_name
 from facetrials.data.selection import NoSuchSessionsError
 from facetrials.data.tables_to_dataset import make_dataset
 from facetrials.dataset import About, Dataset
-from facetrials.study.distances import DistanceTable, Pairs
+from facetrials.study.distances.table import DistanceTable, Pairs
 from facetrials.study.errors import StudyError
 from facetrials.study.layout import Study
 from facetrials.study.manifest import read_manifest

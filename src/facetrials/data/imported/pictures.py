@@ -8,7 +8,8 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pandas as pd
 
-from facetrials.data.imported.gallery import (
+from facetrials.data.imported.folder import ImportRecord, Picture
+from facetrials.data.imported.image_names import (
     Gallery,
     rename_images,
     resolve,
@@ -16,7 +17,6 @@ from facetrials.data.imported.gallery import (
     without_home_folders,
 )
 from facetrials.data.imported.rows import TrialRows
-from facetrials.data.imported.store import ImportRecord, Picture
 from facetrials.images.derived import ensure_images, is_derived
 from facetrials.images.photograph import read_photograph
 from facetrials.study.errors import StudyError, some

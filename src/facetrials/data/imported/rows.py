@@ -20,13 +20,13 @@ from facetrials.data.imported.cells import (
     is_html,
     word,
 )
+from facetrials.data.imported.folder import RESERVED
 from facetrials.data.imported.settings import EACH_FILE, ColumnMap, column_key, image_roles
-from facetrials.data.imported.store import RESERVED
 from facetrials.judgement import FOIL
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import read_bytes
+from facetrials.study.grids import Grid, Rows, open_grid
 from facetrials.study.progress import track
-from facetrials.study.table_formats import Grid, Rows, open_grid
 from facetrials.study.tables import Cells, pick_cells, plain_text
 from facetrials.study.words import counted
 

@@ -9,7 +9,7 @@ from facetrials.data.imported.rows import TrialRows, open_file, position, sample
 from facetrials.data.imported.settings import EACH_FILE, image_roles
 from facetrials.data.imported.suggest import marker_of_trials, option
 from facetrials.study.errors import StudyError, some
-from facetrials.study.table_formats import Grid
+from facetrials.study.grids import Grid
 
 _EACH = f"If each file is one person, use --column participant={EACH_FILE}"
 _OUTCOMES = ["response", "correct", "rt_ms", "rt_s"]

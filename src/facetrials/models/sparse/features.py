@@ -17,7 +17,7 @@ from sklearn.random_projection import GaussianRandomProjection
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from facetrials.models.principal_components import principal_components
+from facetrials.models.decomposition import principal_components
 from facetrials.study.errors import StudyError
 
 FEATURES = ("eigen", "laplacian", "random", "downsampled", "fisher")

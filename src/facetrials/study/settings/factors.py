@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator
 
-from facetrials.study.trials import COLUMNS
+from facetrials.study.trials.columns import COLUMNS
 
 MAX_CELLS = 1000
 MAX_NAME_LENGTH = 60

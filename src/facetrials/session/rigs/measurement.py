@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facetrials.study.distances import Floats
+from facetrials.study.distances.table import Floats
 from facetrials.study.settings.rig import Rig
 
 RATE_TOLERANCE = 0.01

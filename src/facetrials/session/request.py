@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from facetrials.designs.experiment import Experiment
 from facetrials.session.assignment import traits
 from facetrials.session.display import Stopped
+from facetrials.session.folders import SessionFolders
+from facetrials.session.launch import require_screen
 from facetrials.session.qt import LIBRARIES
-from facetrials.session.screens import require_screen
-from facetrials.session.store import Store
 from facetrials.study.errors import StudyError
 from facetrials.study.layout import Study
 
@@ -32,9 +32,9 @@ class Request:
     levels: dict[str, str] = field(default_factory=dict)  # between observers; the rest rotate
 
     @property
-    def store(self) -> Store:
+    def folders(self) -> SessionFolders:
         kind = "pilot" if self.pilot else "rehearsal" if self.rehearse else "people"
-        return Store(self.study, kind, self.experiment)
+        return SessionFolders(self.study, kind, self.experiment)
 
 
 class Grouping(NamedTuple):
@@ -62,7 +62,7 @@ def complete(request: Request) -> Request:
     require_screen()
     # In a process of its own: Qt ends a process in which it cannot open a window.
     form = subprocess.run(
-        [sys.executable, "-P", "-m", "facetrials.session.start_form"],
+        [sys.executable, "-P", "-m", "facetrials.session.assistant_dialog"],
         input=pickle.dumps((request, _groupings(request))),
         capture_output=True,
     )

@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 from facetrials.study.errors import StudyError, some
+from facetrials.study.grids import column_name
 from facetrials.study.sessions import RECORDED_NAME, SessionRecord
-from facetrials.study.table_formats import column_name
 from facetrials.study.tables import Cells, as_typed, read_numbers, refuse_rows
-from facetrials.study.trials import dtype_of
+from facetrials.study.trials.columns import dtype_of
 
 # Name -> values, in the order of showing. Numbers are floats, and NaN stands for an empty cell.
 Columns: TypeAlias = dict[str, np.ndarray]

@@ -16,9 +16,9 @@ from facetrials.images.photograph import read_photograph
 from facetrials.models.catalogue import source_hashes
 from facetrials.models.comparison import Source
 from facetrials.models.inputs import Training
-from facetrials.models.refresh import Request, refreshed
-from facetrials.study.distance_files import DistanceFiles
-from facetrials.study.distances import DistanceTable, Pairs
+from facetrials.models.updating import Request, refreshed
+from facetrials.study.distances.storage import DistanceFiles
+from facetrials.study.distances.table import DistanceTable, Pairs
 from facetrials.study.errors import StudyError
 from facetrials.study.files import file_hash, value_hash
 from facetrials.study.images import Pixels, photograph_id, read_image

@@ -14,7 +14,7 @@ from facetrials.study.errors import StudyError
 from facetrials.study.files import HeldOpenError, patiently, write_text
 from facetrials.study.sessions import Session, SessionRecord
 from facetrials.study.tables import as_cell
-from facetrials.study.trials import in_file_order
+from facetrials.study.trials.columns import in_file_order
 
 FRAMES_HEADER = "sitting,practice,trial,phase,time_ms\n"
 
@@ -34,7 +34,7 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     return text.getvalue()
 
 
-class Recorder:
+class TrialWriter:
     """Keeps the rows in memory, and nothing else: enough for a preview or a simulation."""
 
     def __init__(self, record: SessionRecord, columns: Sequence[str]) -> None:
@@ -60,8 +60,8 @@ class Recorder:
         pass
 
 
-class DiskRecorder(Recorder):
-    """Appends and syncs each row on a thread of its own. Use it through `recording`.
+class DiskTrialWriter(TrialWriter):
+    """Appends and syncs each row on a thread of its own. Use it through `writing_trials`.
 
     What cannot be written to a file that another program holds open waits for the next chance.
     Each row goes to two files, so it is on disk even then.
@@ -75,7 +75,7 @@ class DiskRecorder(Recorder):
         self._held: list[str] = []
         self._origin_s: float | None = None
         self._failure: Exception | None = None
-        self._writer = ThreadPoolExecutor(1, "recorder")
+        self._writer = ThreadPoolExecutor(1, "writer")
         self._wait()  # starts the thread now, rather than during a trial
 
     def add(self, row: Row) -> None:
@@ -184,11 +184,11 @@ def append(path: Path, text: str) -> None:
 
 
 @contextmanager
-def recording(session: Session, columns: Sequence[str]) -> Iterator[DiskRecorder]:
+def writing_trials(session: Session, columns: Sequence[str]) -> Iterator[DiskTrialWriter]:
     """However the block ends, every row that was added is on disk afterwards, or this raises."""
-    recorder = DiskRecorder(session, columns)
+    writer = DiskTrialWriter(session, columns)
     try:
-        yield recorder
+        yield writer
     finally:
-        recorder.close()
-        recorder.raise_if_failed()
+        writer.close()
+        writer.raise_if_failed()

@@ -11,13 +11,13 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from facetrials.session.recorder import FRAMES_HEADER, append, csv_lines
+from facetrials.session.trial_writer import FRAMES_HEADER, append, csv_lines
 from facetrials.study.errors import StudyError
 from facetrials.study.files import listed, read_bytes, replacing, replacing_folder, write_json
 from facetrials.study.layout import Study
-from facetrials.study.read_trials import read_saved, read_trials, recorded_trials
 from facetrials.study.sessions import Session, Sitting, same_id
 from facetrials.study.tables import MAX_TABLE_MB
+from facetrials.study.trials.saved import read_saved, read_trials, recorded_trials
 from facetrials.study.withdrawals import Withdrawals
 
 MIN_FREE_MB = 20  # a session at the paper's size takes about 2
@@ -47,7 +47,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Store:
+class SessionFolders:
     """The sessions of one kind, of one experiment."""
 
     study: Study

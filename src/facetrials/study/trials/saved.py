@@ -8,14 +8,14 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from facetrials.study import trials_format_1
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import is_litter, read_bytes
+from facetrials.study.grids import column_name
 from facetrials.study.sessions import Session, read_record
-from facetrials.study.table_formats import column_name
 from facetrials.study.tables import MAX_TABLE_MB, Cells, parse_cells
-from facetrials.study.trials import COLUMNS, RATINGS, dtype_of, in_file_order
-from facetrials.study.trials_file import Columns, TrialsFile, recorded_cells
+from facetrials.study.trials import format_1
+from facetrials.study.trials.columns import COLUMNS, RATINGS, dtype_of, in_file_order
+from facetrials.study.trials.parsing import Columns, TrialsFile, recorded_cells
 
 State: TypeAlias = Literal["finished", "unfinished", "cut short", "conflicted", "half copied"]
 _Finding: TypeAlias = tuple[State | None, str]  # None: worth saying, but nothing is in doubt
@@ -144,7 +144,7 @@ class _Reader:
         empty = Cells(path, ",", self._required, [], [])
         file = TrialsFile(parse_cells(data, path, self._required) if data else empty, self.record)
         if self.record.format_version == 1 and not self.recorded:
-            return trials_format_1.checked_columns(file)
+            return format_1.checked_columns(file)
         if _ends(self.recorded):
             added = np.arange(len(file.order)) >= _count(self.recorded)
             file.refuse(added, "trial", "comes after the last that was recorded")

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from facetrials.simulation.effects import plant
 from facetrials.simulation.followers import Follower
-from facetrials.simulation.model_power import GROUP_SIZES
+from facetrials.simulation.planted_effects import plant
+from facetrials.simulation.power.rival_models import GROUP_SIZES
 from facetrials.simulation.rivals import Shown
 from facetrials.statistics import anova
+from facetrials.statistics.batched_tests import effect_p_values
 from facetrials.statistics.cells import Cells
 from facetrials.statistics.clusters import Clusters
-from facetrials.statistics.power import effect_p_values
 from facetrials.statistics.verdict import ALPHA
 from facetrials.study.errors import StudyError
 from facetrials.study.metrics import Floats

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from facetrials.data.imported.folder import SourceFile
 from facetrials.data.imported.settings import image_roles
-from facetrials.data.imported.store import SourceFile
 from facetrials.study.errors import StudyError
 
 

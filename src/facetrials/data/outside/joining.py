@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from facetrials.data.outside_origins import OutsideOrigins
+from facetrials.data.outside.origins import OutsideOrigins
 from facetrials.designs.experiment import Experiment
 from facetrials.judgement import Judgement
-from facetrials.study.distances import COLUMNS, DistanceTable, Floats, Pairs
+from facetrials.study.distances.table import COLUMNS, DistanceTable, Floats, Pairs
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import file_hash, listed
 from facetrials.study.images import photograph_id

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from facetrials.study.trials_file import Columns, TrialsFile
+from facetrials.study.trials.parsing import Columns, TrialsFile
 
 # Twelve different measurements come in order by chance once in 240 million times.
 _TELLING_VALUES = 12

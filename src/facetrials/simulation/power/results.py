@@ -6,7 +6,13 @@ from functools import cached_property
 
 import pandas as pd
 
-from facetrials.simulation.model_power import GROUP_SIZES, fewest, for_half, in_words, pair_curves
+from facetrials.simulation.power.rival_models import (
+    GROUP_SIZES,
+    fewest,
+    for_half,
+    in_words,
+    pair_curves,
+)
 
 _LISTS = ["design", "trials"]
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from facetrials.simulation.followers import Follower
 from facetrials.simulation.rivals import Shown
+from facetrials.statistics.batched_tests import beats_rivals
 from facetrials.statistics.beyond import fit_beyond
 from facetrials.statistics.cells import Cells
-from facetrials.statistics.power import beats_rivals
 from facetrials.study.parallel import parallel_map
 
 GROUP_SIZES = (2, 3, 4, 5, 6, 8, 10, 12, 16, 22, 30, 45, 65, 100, 150, 200)

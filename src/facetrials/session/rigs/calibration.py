@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import curve_fit
 
 from facetrials.session.display import ESCAPE, SPACE, Box, Page, Stopped
-from facetrials.session.forms import Form, read_number
 from facetrials.session.frames import FrameDisplay
+from facetrials.session.questions import Form, read_number
 from facetrials.study.errors import StudyError
 from facetrials.study.settings.session import KEY_WORDS, Text
 

@@ -15,7 +15,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from facetrials.study.distances import COLUMNS, DistanceTable, Pairs, PcaWeights
+from facetrials.study.distances.table import COLUMNS, DistanceTable, Pairs, PcaWeights
 from facetrials.study.files import file_hash, replacing
 from facetrials.study.provenance import Provenance
 from facetrials.study.tables import as_cell

@@ -20,8 +20,8 @@ from PyQt6.QtWidgets import (
     QPushButton,
 )
 
-from facetrials.session.dialog import Grouping, Request
-from facetrials.session.store import safe_name
+from facetrials.session.folders import safe_name
+from facetrials.session.request import Grouping, Request
 from facetrials.study.errors import StudyError
 from facetrials.study.sessions import Session
 
@@ -103,7 +103,7 @@ class StartForm(QDialog):
         request = self._so_far()
         untouched = self.participant.text() == self._suggestion
         if untouched and request.rig and not (request.resume or request.retest):
-            self._suggestion = request.store.next_id(request.rig)
+            self._suggestion = request.folders.next_id(request.rig)
             self.participant.setText(self._suggestion)
             self.participant.selectAll()
         self._id_changed()
@@ -116,7 +116,7 @@ class StartForm(QDialog):
         request = self._so_far()
         try:
             self.answers = self._read(request)
-            unfinished = not self.answers["resume"] and request.store.interrupted(request.rig)
+            unfinished = not self.answers["resume"] and request.folders.interrupted(request.rig)
             note = f"{unfinished} is unfinished. To resume it, type that id." if unfinished else ""
         except StudyError as error:
             self.answers, note = {}, str(error)
@@ -130,7 +130,7 @@ class StartForm(QDialog):
         if not participant:
             raise StudyError("Type the id." if request.rig else "Choose the rig.")
         resume, retest = request.resume, request.retest
-        visits = request.store.visits(safe_name(participant, "an id"))
+        visits = request.folders.visits(safe_name(participant, "an id"))
         if visits and not (resume or retest):
             retest = Session.open(visits[-1]).record.finished
             resume = not retest
@@ -144,7 +144,7 @@ class StartForm(QDialog):
                 raise StudyError(f"{participant} {state}. For a new person, type another id.")
         if not request.rig:
             raise StudyError("Choose the rig.")
-        request.store.place(participant, request.rig, resume, retest)
+        request.folders.place(participant, request.rig, resume, retest)
         for box in self.levels.values():
             box.setEnabled(not visits)  # someone who comes back keeps their levels
         levels = {} if visits else {name: box.currentText() for name, box in self.levels.items()}

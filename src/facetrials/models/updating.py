@@ -7,8 +7,8 @@ from pathlib import Path
 from facetrials.models.catalogue import find_model, model_hash
 from facetrials.models.comparison import Source, compare
 from facetrials.models.inputs import Training
-from facetrials.study.distance_files import DistanceFiles
-from facetrials.study.distances import DistanceTable, Pairs
+from facetrials.study.distances.storage import DistanceFiles
+from facetrials.study.distances.table import DistanceTable, Pairs
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import value_hash
 from facetrials.study.settings.models import ModelSettings

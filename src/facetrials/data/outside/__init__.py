@@ -1,0 +1,1 @@
+"""Distance tables that were made by other software."""

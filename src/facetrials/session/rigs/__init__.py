@@ -1,0 +1,1 @@
+"""Describing a screen, and checking it against its description."""

@@ -1,0 +1,1 @@
+"""How many observers and trials an experiment needs, by simulation."""

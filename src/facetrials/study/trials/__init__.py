@@ -1,0 +1,1 @@
+"""A session's trials file: its columns, and reading it back."""
