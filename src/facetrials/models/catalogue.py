@@ -48,7 +48,7 @@ def model_hash(name: str, settings: ModelSettings, root: Path, training_hash: st
 
 
 def source_hashes(path: Path) -> list[str]:
-    """Of a file, or of those in a folder. A network on the Hugging Face hub has none."""
+    """Of a file, or of those in a folder. A network on the hub has a commit instead."""
     return [file_hash(file) for file in (listed(path) or [path]) if file.is_file()]
 
 
@@ -69,7 +69,7 @@ def find_model(name: str, settings: ModelSettings, root: Path) -> Model:
             raise StudyError(
                 f"[models.code] {name}: there is no file {root / settings.code[name]}."
             )
-        return partial(code_distances, root / settings.code[name])
+        return partial(code_distances, root / settings.code[name], root)
     if name not in built_in:
         close = get_close_matches(name.lower(), built_in, n=1)
         mend = f"Did you mean {close[0]}?" if close else f"The models are {', '.join(built_in)}."

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from facetrials.models.hub import LIBRARIES, hub_commit, repository_and_revision
 from facetrials.models.inputs import BATCH, Inputs, Originals
 from facetrials.models.preprocessing import (
     InputRecipe,
@@ -50,18 +51,17 @@ def network_distances(network: Network, root: Path, inputs: Inputs) -> Floats:
 def _embed_all(
     network: Network, root: Path, originals: Originals
 ) -> tuple[dict[str, np.ndarray], list[str]]:
-    if not all(
-        map(find_spec, ["onnx", "onnxruntime"] if network.is_onnx else ["torch", "transformers"])
-    ):
+    if not all(map(find_spec, ("onnx", "onnxruntime") if network.is_onnx else LIBRARIES)):
         extra = "onnx" if network.is_onnx else "networks"
         raise missing_extra(f"The network {network.source!r}", extra)
-    local = root / network.source
+    local, commit = root / network.source, hub_commit(network, root)
+    repository, revision = repository_and_revision(network)
     try:
         if network.is_onnx:
             size, crop, embed, resample = _onnx(local, network)
         else:
-            name = str(local) if local.is_dir() else network.source
-            size, crop, embed, resample = _hugging_face(name, network.crop)
+            name = str(local) if local.is_dir() else repository
+            size, crop, embed, resample = _hugging_face(name, commit or revision, network.crop)
         landmarks, remarks = _landmarks(originals) if crop == "five-point" else ({}, [])
 
         def picture(image: str) -> Pixels:
@@ -83,6 +83,8 @@ def _embed_all(
         raise StudyError(
             f"[models.networks] {network.source!r} cannot be used: {reason}"
         ) from error
+    if commit:
+        remarks.append(f"The weights of {repository} are those of its commit {commit}.")
     return vectors, remarks
 
 
@@ -105,12 +107,13 @@ def _landmarks(originals: Originals) -> tuple[dict[str, Floats], list[str]]:
     return landmarks, [remark] if lost else []
 
 
-def _hugging_face(name: str, crop: str | None) -> _Loaded:
+def _hugging_face(name: str, revision: str | None, crop: str | None) -> _Loaded:
     import torch
     from transformers import AutoImageProcessor, AutoModel
 
     network, loading = AutoModel.from_pretrained(
         name,
+        revision=revision,
         trust_remote_code=False,
         use_safetensors=True,
         dtype=torch.float32,
@@ -120,7 +123,7 @@ def _hugging_face(name: str, crop: str | None) -> _Loaded:
     missing = sorted(loading["missing_keys"])
     if needed := [key for key in missing if not key.startswith("pooler.")]:
         raise ValueError(f"it has no weights for {some(needed)}.")
-    processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+    processor = AutoImageProcessor.from_pretrained(name, revision=revision, trust_remote_code=False)
     if timm := getattr(processor, "data_config", None):
         size = (timm["input_size"][2], timm["input_size"][1])
     else:  # what it makes of a square is the size that the network was trained at

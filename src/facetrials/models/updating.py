@@ -6,6 +6,7 @@ from pathlib import Path
 
 from facetrials.models.catalogue import find_model, model_hash
 from facetrials.models.comparison import Source, compare
+from facetrials.models.hub import hub_commit
 from facetrials.models.inputs import Training
 from facetrials.study.distances.storage import DistanceFiles
 from facetrials.study.distances.table import DistanceTable, Pairs
@@ -14,6 +15,7 @@ from facetrials.study.files import value_hash
 from facetrials.study.settings.models import ModelSettings
 
 _IMAGES = "the images"  # among the recorded inputs, whose others are the models
+_COMMIT = "the commit of {}"  # and these, for networks from the hub
 _ABSENT = "The images are absent, and no distances are stored for them with these settings."
 _UNCHECKED = "The images are absent, so the stored distances could not be checked against them."
 
@@ -44,7 +46,8 @@ def refreshed(
     names = list(dict.fromkeys([*chosen, *extra]))
     inputs = {_IMAGES: request.images_hash}
     inputs |= {n: model_hash(n, settings, request.root, request.training_hash) for n in names}
-    table = _reusable(files, request, inputs)
+    commits = _commits(files, request)
+    table = _reusable(files, request, inputs, commits)
     stale = [name for name in names if name not in table.values and name not in table.left_out]
     if request.images_absent:
         return _only(replace(table, left_out=table.left_out | dict.fromkeys(stale, _ABSENT)), names)
@@ -63,17 +66,31 @@ def refreshed(
             left_out=table.left_out | new.left_out,
             remarks=table.remarks | new.remarks,
         )
-    to_store = {name: inputs[name] for name in (_IMAGES, *chosen)}
+    to_store = {name: inputs[name] for name in (_IMAGES, *chosen)} | commits
     if files.inputs != to_store or files.csv_is_foreign or not files.csv_file.exists():
         files.write(_only(table, chosen), to_store)
     return _only(table, names)
 
 
-def _reusable(files: DistanceFiles, request: Request, inputs: dict[str, str]) -> DistanceTable:
+def _commits(files: DistanceFiles, request: Request) -> dict[str, str]:
+    """Where a network cannot be run or its hub be asked, the stored commit stands."""
+    commits = {}
+    for name, network in request.settings.networks.items():
+        key = _COMMIT.format(name)
+        current = None if request.images_absent else hub_commit(network, request.root)
+        if commit := current or files.inputs.get(key):
+            commits[key] = commit
+    return commits
+
+
+def _reusable(
+    files: DistanceFiles, request: Request, inputs: dict[str, str], commits: dict[str, str]
+) -> DistanceTable:
     if not files.stored:
         return DistanceTable(request.pairs)
     table, recorded = files.stored.table, files.inputs
-    kept = [name for name in inputs if recorded.get(name) == inputs[name]]
+    moved = {key for key, commit in commits.items() if recorded.get(key) != commit}
+    kept = [n for n in inputs if recorded.get(n) == inputs[n] and _COMMIT.format(n) not in moved]
     if _IMAGES in kept:
         return _only(table, kept)
     if not recorded and request.vouched:

@@ -1,0 +1,118 @@
+"""Stored distances never outlive the weights or the code that they were computed with."""
+
+import sys
+from importlib.util import find_spec
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from PIL import Image
+from studies import synthetic_faces
+
+from facetrials import StudyError
+from facetrials.data.model_distances import file_distances
+from facetrials.models import network
+from facetrials.study.distances.table import Pairs
+from facetrials.study.layout import Study
+from facetrials.study.settings.models import ModelSettings
+
+OLD, NEW = "a" * 40, "b" * 40
+needs_torch = pytest.mark.skipif(not find_spec("transformers"), reason="needs the networks extra")
+
+
+@pytest.fixture
+def table_of(tmp_path):
+    files = {name: tmp_path / f"{name}.png" for name in "ab"}
+    for path, face in zip(files.values(), synthetic_faces(2), strict=True):
+        Image.fromarray(face).save(path)
+
+    def compute(run_code=False, **models):
+        settings, shown = ModelSettings(names=["pixels-cosine"], **models), Pairs.listed("a", "b")
+        return file_distances(Study(tmp_path), "mine", files, shown, settings, run_code=run_code)
+
+    return compute
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """A stand-in whose head is `hub.commit`, or which cannot be reached. It logs what is loaded."""
+    from huggingface_hub import HfApi, constants
+    from huggingface_hub.errors import OfflineModeIsEnabled
+
+    hub = SimpleNamespace(commit=OLD, loaded=[])
+
+    def repo_info(self, **asked):
+        if not hub.commit:
+            raise OfflineModeIsEnabled
+        return SimpleNamespace(sha=hub.commit)
+
+    def load(name, revision, crop):
+        hub.loaded.append((name, revision))
+        row = {OLD: 0, NEW: 100}[revision]
+        return network._Loaded((1, 1), None, lambda faces: np.array(faces, float)[:, row, :, 0])
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(HfApi, "repo_info", repo_info)
+    monkeypatch.setattr(network, "_hugging_face", load)
+    return hub
+
+
+@needs_torch
+def test_a_new_commit_on_the_hub_gives_new_distances_and_is_named(table_of, hub):
+    first, again = (table_of(networks={"net": "lab/faces"}) for _ in range(2))
+    hub.commit = NEW
+    moved = table_of(networks={"net": "lab/faces"})
+    assert hub.loaded == [("lab/faces", OLD), ("lab/faces", NEW)]
+    assert first.values["net"] == again.values["net"] != moved.values["net"]
+    assert OLD in again.notes[0] and NEW in moved.notes[0]
+
+
+@needs_torch
+def test_a_commit_in_the_source_holds(table_of, hub):
+    for hub.commit in (NEW, OLD, NEW):
+        table_of(networks={"net": f"lab/faces@{OLD}"})
+    assert hub.loaded == [("lab/faces", OLD)]
+
+
+@needs_torch
+def test_stored_distances_serve_a_computer_without_the_hub_or_the_weights(table_of, hub, tmp_path):
+    first = table_of(networks={"net": "lab/faces"})
+    (tmp_path / "cache").rename(tmp_path / "elsewhere")
+    for hub.commit in (None, OLD):
+        assert table_of(networks={"net": "lab/faces"}).values["net"] == first.values["net"]
+    assert len(hub.loaded) == 1
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        'f"{HERE}/weights/net-{1 + 1}.npz"',
+        'HERE / "weights" / "net-2.npz"',
+        '(HERE / "weights/net-2").with_suffix(".npz")',
+        'HERE / ("weights/net-%d.npz" % 2)',
+        'HERE / "weights/net-{}.npz".format(2)',
+        'max(HERE.glob("weights/*.npz"))',
+    ],
+)
+def test_weights_count_however_their_name_is_put_together(table_of, tmp_path, name):
+    (tmp_path / "weights").mkdir()
+    (tmp_path / "mine.py").write_text(
+        "import numpy, pathlib\nHERE = pathlib.Path(__file__).parent\n"
+        f"def distances(*faces):\n    with numpy.load({name}) as net:\n        return net['gain']\n"
+    )
+    for gain in (1, 2):
+        np.savez(tmp_path / "weights/net-2.npz", gain=[[gain]])
+        with pytest.raises(StudyError, match="--run-code"):
+            table_of(code={"mine": "mine.py"})
+        for run_code in (True, False):
+            assert table_of(run_code, code={"mine": "mine.py"}).values["mine"] == gain
+
+
+def test_a_module_beside_a_model_is_found_and_read_again_after_an_edit(table_of, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from lab_constants import GAIN\ndef distances(*faces):\n    return [[GAIN]]\n"
+    )
+    for gain in (1, 20):
+        (tmp_path / "lab_constants.py").write_text(f"GAIN = {gain}")
+        assert table_of(True, code={"mine": "mine.py"}).values["mine"] == gain
+    assert str(tmp_path) not in sys.path
