@@ -14,6 +14,9 @@ from studies import command
 
 import facetrials
 from facetrials import StudyError
+from facetrials.data.recorded import recorded_dataset
+from facetrials.data.selection import Choice, choose_sessions
+from facetrials.designs.experiment import Experiment
 from facetrials.session import trial_writer
 from facetrials.study import files
 
@@ -63,15 +66,31 @@ def test_status_and_merge_name_it(tiny, built_tiny, tmp_path, damage, state, wor
 
 
 @pytest.mark.slow
-def test_the_report_names_them_and_counts_none_as_finished(tiny):
+def test_analyze_names_them_and_counts_none_as_finished(tiny, capsys):
     session(tiny, MTS, "whole")
     for number, (damage, _, _) in enumerate(DAMAGE.values(), start=2):
         damage(session(tiny, MTS, f"P{number}", seed=number)[0].folder)
     (results,) = facetrials.analyze(tiny)
     assert results.summary.observers == 1
-    text = Page(tiny).text
+    printed, page = " ".join(capsys.readouterr().err.split()), Page(tiny).text
     for number, (_, _, words) in enumerate(DAMAGE.values(), start=2):
-        assert f"{MTS}/P{number}" in text and words in text
+        assert f"{MTS}/P{number}" in printed and words in printed
+        assert words.replace(CONFLICTED, "another file is in conflict") in page
+
+
+def test_no_note_for_the_report_quotes_a_copy_or_a_stray_folder(tiny):
+    folder = session(tiny, MTS, "P1")[0].folder
+    gone = session(tiny, MTS, "Zoe", seed=2)[0].folder
+    facetrials.withdraw(tiny, "Zoe")
+    shutil.copytree(gone, gone.parent.with_name(f"{MTS} (Zoe's copy)") / "Zoe")
+    (gone / "session.json").unlink()
+    shutil.copy(folder / "trials.csv", folder / "trials (Zoe's conflicted copy).csv")
+    (folder / "session-LAPTOP-Zoe.json").write_text("{}")
+    experiment = Experiment.open(tiny, MTS)
+    notes = recorded_dataset(experiment, choose_sessions(experiment, Choice())).about.notes
+    said = " ".join(notes)
+    assert "Zoe" not in said
+    assert all(words in said for words in ("not analysed", "spare copy", "in conflict"))
 
 
 def test_a_spare_copy_that_adds_nothing_is_named_and_costs_no_participant(tiny):

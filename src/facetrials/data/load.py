@@ -33,11 +33,14 @@ class Observed:
         between-observer factor and each `intake_<name>`.
     problems
         Sentences on cut files, conflicted copies and half-copied sessions.
+    notes
+        The same for a report, without the copies' names.
     """
 
     trials: pd.DataFrame
     observers: pd.DataFrame
     problems: list[str]
+    notes: list[str]
 
 
 def load_trials(
@@ -167,4 +170,5 @@ def read_observed(
     observers = pd.DataFrame(rows, columns=None if rows else always, dtype="str")
     observers = observers.astype({"finished": "int64", "shown": "int64"})
     problems = [problem for each in saved for problem in each.problems]
-    return Observed(trials_table(saved), observers, problems)
+    notes = [note for each in saved for note in each.notes]
+    return Observed(trials_table(saved), observers, problems, notes)

@@ -16,6 +16,7 @@ from facetrials.data.tables_to_dataset import make_dataset
 from facetrials.dataset import Dataset
 from facetrials.designs.experiment import Experiment, make_task
 from facetrials.study.errors import StudyError, some
+from facetrials.study.progress import notice
 from facetrials.study.sessions import Session
 
 FACE_GROUP = "face_group"
@@ -37,12 +38,14 @@ def recorded_dataset(
     table = with_outside(experiment_distances(experiment, models), experiment, outside)
     require_joinable(sessions, experiment, table)
     observed = read_observed(sessions, free_text=False)
+    for problem in observed.problems:
+        notice(problem)
     trials, items = _distinct_items(experiment, observed.trials)
     if (groups := items["sample"].map(experiment.images.set_index("image")["group"])).any():
         items[FACE_GROUP] = groups
     observers = _observers(sessions, observed.observers)
     about = describe(
-        experiment, sessions, list(table.values), [*notes, *observed.problems, *table.notes]
+        experiment, sessions, list(table.values), [*notes, *observed.notes, *table.notes]
     )
     levels = experiment.settings.within | experiment.settings.between
     return make_dataset(

@@ -8,6 +8,7 @@ from facetrials.data.load import SOURCES_BY_PREFERENCE, sessions_from
 from facetrials.designs.experiment import Experiment
 from facetrials.study.distances.table import DistanceTable
 from facetrials.study.errors import StudyError, some
+from facetrials.study.progress import notice
 from facetrials.study.sessions import Session, protocol_version, same_id
 from facetrials.study.withdrawals import Withdrawals, withdrawal_notes
 
@@ -42,7 +43,7 @@ def choose_sessions(experiment: Experiment, choice: Choice) -> Selection:
     """
     sessions = sessions_from(experiment.study, experiment.name, "all")
     _require_known_participants(experiment, sessions)
-    set_aside = experiment.study.stray_sessions() + withdrawal_notes(_withdrawn(experiment))
+    set_aside = _stray_notes(experiment) + withdrawal_notes(_withdrawn(experiment))
     if not sessions and choice == Choice():
         return Selection([], set_aside)
     command = f"facetrials analyze {experiment.name}"  # with the options applied so far
@@ -100,6 +101,17 @@ def require_joinable(
                 "to the distances. Restore that file; the session's own session.json lists them."
             )
         table.require_same_images(session.record.pixel_hashes, session.folder)
+
+
+def _stray_notes(experiment: Experiment) -> list[str]:
+    """Only the terminal gets the paths, which can name a person, or someone who withdrew."""
+    for warning in (warnings := experiment.study.stray_sessions()):
+        notice(warning)
+    note = (
+        "Some data in participants/ are not analysed, since they lack their session.json or their "
+        "experiment. `facetrials status` names them."
+    )
+    return [note] if warnings else []
 
 
 def _withdrawn(experiment: Experiment) -> int:

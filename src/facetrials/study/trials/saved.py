@@ -23,12 +23,17 @@ _Finding: TypeAlias = tuple[State | None, str]  # None: worth saying, but nothin
 
 @dataclass(frozen=True)
 class SavedTrials:
-    """What a session's folder holds. `problems` are sentences that name no path outside it."""
+    """What a session's folder holds. `problems` are sentences that name no path outside it.
+
+    `notes` say the same for a report. They name no copy, since a sync client puts its user's or
+    computer's name in a copy's.
+    """
 
     session: Session
     columns: Columns
     state: State
     problems: list[str]
+    notes: list[str]
 
     @property
     def finished(self) -> bool:
@@ -48,13 +53,16 @@ def read_saved(session: Session, added_columns: bool = False) -> SavedTrials:
     columns = reader.read(session.trials_file)
     if reader.is_behind(columns):
         columns = reader.recorded
-    findings = [*reader.missing_files(), *reader.missing_rows(columns), *reader.copies(columns)]
+    missing = [*reader.missing_files(), *reader.missing_rows(columns)]
+    copies = dict(reader.copies(columns))
+    findings = missing + [(state, f"{name} {text}") for name, (state, text) in copies.items()]
+    unnamed = missing + [(state, f"another file {text}") for state, text in copies.values()]
     ended: State = "finished" if _ends(columns) else "unfinished"
     state = next((state for state, _ in findings if state), ended)
-    problems = [f"{session.label}: {text}" for _, text in findings]
+    problems, notes = ([f"{session.label}: {t}" for _, t in each] for each in (findings, unnamed))
     if not added_columns:
         columns = {name: values for name, values in columns.items() if reader.is_own(name)}
-    return SavedTrials(session, reader.as_spelt(columns), state, problems)
+    return SavedTrials(session, reader.as_spelt(columns), state, problems, notes)
 
 
 def read_trials(session: Session) -> pd.DataFrame:
@@ -181,7 +189,7 @@ class _Reader:
             text = f"{name} was open in another program during the session, so {copy} is read"
             yield None, f"{text} instead. Copy that over it, and delete {session.held_file.name}."
 
-    def copies(self, columns: Columns) -> Iterator[_Finding]:
+    def copies(self, columns: Columns) -> Iterator[tuple[str, _Finding]]:
         """Sync clients and file managers name a copy by adding to the original's name."""
         session = self.session
         own = [session.trials_file, session.recorded_file, session.record_file]
@@ -192,10 +200,10 @@ class _Reader:
             if not alike or is_litter(path.name):
                 continue
             if self._adds_nothing(path, alike[0], columns):
-                yield None, f"{path.name} is a spare copy of {alike[0].name}, and is not read."
+                yield path.name, (None, f"is a spare copy of {alike[0].name}, and is not read.")
             else:
-                text = f"{path.name} is in conflict with {alike[0].name}. Give the right one that"
-                yield "conflicted", f"{text} name, and move the other out of the folder."
+                text = f"is in conflict with {alike[0].name}. Give the right one that name,"
+                yield path.name, ("conflicted", f"{text} and move the other out of the folder.")
 
     def _adds_nothing(self, copy: Path, original: Path, columns: Columns) -> bool:
         try:
