@@ -1,6 +1,7 @@
 """Reading `items.csv`, which may be the user's own. Each column is used, carried or refused."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
@@ -16,8 +17,9 @@ from facetrials.study.images import RECIPE_MARK, SCRAMBLED_CONDITIONS, photograp
 from facetrials.study.manifest import IMAGE_ID, spelt_two_ways
 from facetrials.study.progress import notice
 from facetrials.study.settings.experiment import MAX_ITEMS
-from facetrials.study.settings.factors import column_key, is_taken
-from facetrials.study.tables import MAX_TABLE_MB, parse_cells, refuse_rows, spelling_key
+from facetrials.study.settings.factors import is_taken
+from facetrials.study.spelling import as_number, column_name, spelling_key
+from facetrials.study.tables import MAX_TABLE_MB, parse_cells, refuse_rows
 
 
 def read_list(path: Path, required: Sequence[str]) -> pd.DataFrame:
@@ -36,7 +38,7 @@ def read_list(path: Path, required: Sequence[str]) -> pd.DataFrame:
 
 def without_unused(table: pd.DataFrame, task: Task, as_run: pd.DataFrame) -> pd.DataFrame:
     """Less any column that would be refused, but that sessions have already run without."""
-    known = {*map(column_key, as_run), *task.item_columns}
+    known = {*map(column_name, as_run), *task.item_columns}
     unused = [name for name in table if name not in known and _why_not_a_label(name, task)]
     if unused:
         notice(
@@ -52,7 +54,7 @@ def check_items(table: pd.DataFrame, task: Task, manifest: pd.DataFrame) -> pd.D
     `answer` follow from those.
     """
     path, within = table.attrs["path"], task.settings.within
-    table.columns = table.rename(columns={column_key(f): f for f in within}).columns
+    table.columns = table.rename(columns={column_name(f): f for f in within}).columns
     if not 0 < len(table) <= MAX_ITEMS:
         raise StudyError(
             f"{path} has {len(table)} items, and should have from 1 to {MAX_ITEMS}. Mend it, or "
@@ -98,7 +100,7 @@ def conditions_of(images: "pd.Series[str]", conditions: "pd.Series[str]") -> "pd
 
 def _why_not_a_label(column: str, task: Task) -> str | None:
     settings = task.settings
-    if column in map(column_key, settings.between):
+    if column in map(column_name, settings.between):
         return "is a factor between observers, so that no item has a level of it. Delete the column"
     if column in type(settings.timing).model_fields or any(
         column in (key, f"sample.{key}", f"test.{key}") for key in transform_keys()
@@ -114,11 +116,8 @@ def _why_not_a_label(column: str, task: Task) -> str | None:
     return None
 
 
-def _level_key(text: str) -> float | str:
-    try:
-        return float(text.replace(",", ".")) if text[-1:].isdigit() else spelling_key(text)
-    except ValueError:
-        return spelling_key(text)
+def _level_key(text: str) -> Decimal | str:
+    return spelling_key(text) if (number := as_number(text)) is None else number
 
 
 def _levels(table: pd.DataFrame, factor: str, levels: list[str]) -> "pd.Series[str]":

@@ -12,7 +12,7 @@ from facetrials.designs.placement import Size, Stage
 from facetrials.designs.trial import Picture
 from facetrials.study.errors import StudyError
 from facetrials.study.settings.experiment import Settings
-from facetrials.study.settings.factors import column_key
+from facetrials.study.spelling import column_name
 
 S = TypeVar("S", bound=Settings)
 
@@ -36,7 +36,7 @@ class Task(ABC, Generic[S]):
     def __init__(self, settings: S) -> None:
         self.settings, self.forms = settings, Forms(settings)
         for factor in settings.factors:
-            if column_key(factor) in self.details:
+            if column_name(factor) in self.details:
                 raise StudyError(f"a factor is named {factor!r}, as a column of this task is")
 
     @property

@@ -12,7 +12,7 @@ from facetrials.study.errors import StudyError
 from facetrials.study.files import listed, value_hash
 from facetrials.study.progress import notice
 from facetrials.study.provenance import Provenance
-from facetrials.study.settings.factors import column_key
+from facetrials.study.spelling import column_name
 from facetrials.study.tables import write_table
 
 _BY_USER = {"author": "user"}  # among the recorded inputs of a list that was edited
@@ -144,4 +144,4 @@ class ItemsFile:
 
 def _values(items: pd.DataFrame) -> str:
     """The same for the same cells in the same places, however the file was saved."""
-    return value_hash([[column_key(column) for column in items], items.to_numpy().tolist()])
+    return value_hash([[column_name(column) for column in items], items.to_numpy().tolist()])

@@ -2,21 +2,17 @@
 
 import re
 import unicodedata
-from collections import Counter
 from pathlib import Path
 
 import pandas as pd
 
 from facetrials.study.errors import StudyError, some
 from facetrials.study.manifest import SPLITS, TWO_SPELLINGS, spelt_two_ways
-from facetrials.study.tables import plain_text, refuse_rows, spelling_key
+from facetrials.study.spelling import READ_AS_MISSING, commonest_spellings, plain_text
+from facetrials.study.tables import refuse_rows
 
 LABELS = ("identity", "condition", "split", "group", "origin")
 
-_READ_AS_MISSING = {  # by pandas.read_csv, and "NA" by R
-    *("#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN"),
-    *("<NA>", "N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null"),
-}
 _ID_PART_BYTES = 48
 _SIGN = re.compile(r"(?<!\S)[+\-\u2212](?=\d)")  # as in -30deg, but not in turn-30
 
@@ -30,14 +26,14 @@ def tidy_labels(table: pd.DataFrame) -> pd.DataFrame:
         table[column] = table[column].map(plain_text)
     for column in ("identity", "condition"):
         problem = "would be read as a missing value by pandas or R. Choose another name"
-        _refuse(table, table[column].isin(_READ_AS_MISSING), column, problem)
+        _refuse(table, table[column].isin(READ_AS_MISSING), column, problem)
     for column in ("split", "group", "origin"):
-        table[column] = table[column].mask(table[column].isin(_READ_AS_MISSING), "")
+        table[column] = table[column].mask(table[column].isin(READ_AS_MISSING), "")
     table["split"] = table["split"].str.lower().replace("train", "training")
     table["origin"] = table["origin"].str.lower()
     _refuse(table, ~table["split"].isin(["", *SPLITS]), "split", f"is not one of {some(SPLITS)}")
     for column in ("condition", "group"):
-        table[column] = _commonest_spelling(table[column])
+        table[column] = table[column].map(commonest_spellings(table[column]))
     _refuse(table, spelt_two_ways(table["identity"]), "identity", TWO_SPELLINGS)
     for column in ("split", "group"):
         given = table[column].where((table[column] != "") & (table["identity"] != ""))
@@ -46,14 +42,6 @@ def tidy_labels(table: pd.DataFrame) -> pd.DataFrame:
         _refuse(table, given.notna() & (given != theirs), "identity", problem)
         table[column] = theirs.fillna(table[column])
     return table
-
-
-def _commonest_spelling(labels: "pd.Series[str]") -> "pd.Series[str]":
-    """Of spellings that are as common, the one in lower case."""
-    counts = Counter(labels)
-    rarest_first = sorted(counts, key=lambda label: (counts[label], -len(label), label))
-    chosen = {spelling_key(label): label for label in rarest_first}
-    return labels.map({label: chosen[spelling_key(label)] for label in counts})
 
 
 def refuse_shared_photographs(table: pd.DataFrame, source: Path) -> None:

@@ -17,7 +17,8 @@ from facetrials.images.namings import LONDON, Label, Naming, recognise
 from facetrials.images.photograph import FORMAT_NAMES, SUFFIXES, read_photograph
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import is_litter
-from facetrials.study.tables import plain_text, read_table, refuse_rows
+from facetrials.study.spelling import plain_text
+from facetrials.study.tables import read_table, refuse_rows
 
 MAX_FILES = 200_000
 LANDMARK_SUFFIXES = (".tem", ".pts")

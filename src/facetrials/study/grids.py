@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from facetrials.study.errors import StudyError, some
+from facetrials.study.spelling import column_name
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".iqdat", ".xlsx", ".xls", ".ods", ".json", ".jsonl")
 _SEPARATORS = ",;\t|"
@@ -33,11 +34,6 @@ class Grid(NamedTuple):
     rows: Rows  # each with its line, spreadsheet row or record number
     separator: str = ""
     unit: str = "line"
-
-
-def column_name(cell: str) -> str:
-    """The same for `Reaction Time`, `reaction-time` and `reaction_time`."""
-    return re.sub(r"[\s-]+", "_", cell.replace("\ufeff", "").replace("\u200b", "").strip().lower())
 
 
 def open_grid(content: bytes | str, path: Path, wanted: Sequence[str]) -> Grid:

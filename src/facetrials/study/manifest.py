@@ -5,7 +5,8 @@ import pandas as pd
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import file_hash
 from facetrials.study.layout import Study
-from facetrials.study.tables import read_table, refuse_rows, spelling_key
+from facetrials.study.spelling import spelling_key
+from facetrials.study.tables import read_table, refuse_rows
 
 COLUMNS = ("image", "identity", "condition", "split", "sha256")  # sha256 is of the PNG file
 OPTIONAL_COLUMNS = ("group", "origin")  # origin is "rendered" for faces of no real person

@@ -1,7 +1,6 @@
 """Tables in and out. Reading takes them as people save them; writing gives one plain CSV."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from sys import intern
@@ -12,12 +11,12 @@ import pandas as pd
 
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import read_bytes, replacing
-from facetrials.study.grids import Grid, column_name, open_grid
+from facetrials.study.grids import Grid, open_grid
+from facetrials.study.spelling import column_name
 
 MAX_TABLE_MB = 50
 _FORMULA = r"(?![+-][0-9]+(\.[0-9]+)?\Z)[=+\-@\t\r]"  # a signed number, such as -45, is none
 _WITH_UNIT = re.compile(r"[+-][0-9]+(\.[0-9]+)?([^\W\d_]+|°)")  # nor is -30deg
-_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 
 
 class Cells(NamedTuple):
@@ -134,18 +133,6 @@ def read_numbers(table: pd.DataFrame, column: str, allow_empty: bool = False) ->
     numbers = text.where(is_number).astype(float)
     refuse_rows(table, ~empty & ~np.isfinite(numbers), column, "is not a number")
     return numbers
-
-
-def plain_text(text: str) -> str:
-    """Text as it looks: one form of each accent, single spaces, and nothing invisible."""
-    return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", text).split()))
-
-
-def spelling_key(label: str) -> str:
-    """The same for `Left light`, `left_light` and `left-light.`, and for `007` and `7`."""
-    key = unicodedata.normalize("NFKC", plain_text(label)).casefold().rstrip(".")
-    key = re.sub(r"(?<=[^\W\d_])[ _-]+(?=[^\W\d_])", " ", key)  # beside a digit, - may be a sign
-    return re.sub(r"^0+(?=\d+$)", "", key)
 
 
 def as_cell(text: str) -> str:

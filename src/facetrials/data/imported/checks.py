@@ -9,7 +9,7 @@ from facetrials.data.imported.settings import image_roles
 from facetrials.data.tables_to_dataset import MAX_FACTORS, MAX_LEVELS
 from facetrials.judgement import DIFFERENT, SAME
 from facetrials.study.errors import StudyError
-from facetrials.study.tables import spelling_key
+from facetrials.study.spelling import spelling_key
 
 Place = Callable[[int], str]  # words the origin of a row
 

@@ -11,7 +11,7 @@ from facetrials.data.imported.rows import TrialRows
 from facetrials.data.imported.settings import image_roles
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import listed
-from facetrials.study.tables import plain_text
+from facetrials.study.spelling import plain_text
 
 
 class Gallery:

@@ -6,7 +6,7 @@ from itertools import count
 
 from facetrials.data.imported.cells import each
 from facetrials.data.imported.rows import TrialRows
-from facetrials.study.tables import spelling_key
+from facetrials.study.spelling import spelling_key
 
 # What is known to be a lab's own code is kept: 007, P12, sub-01. Anything else may be a name.
 _CODE = re.compile(

@@ -27,7 +27,8 @@ from facetrials.study.errors import StudyError, some
 from facetrials.study.files import read_bytes
 from facetrials.study.grids import Grid, Rows, open_grid
 from facetrials.study.progress import track
-from facetrials.study.tables import Cells, pick_cells, plain_text
+from facetrials.study.spelling import plain_text
+from facetrials.study.tables import Cells, pick_cells
 from facetrials.study.words import counted
 
 MAX_FILE_MB = 500

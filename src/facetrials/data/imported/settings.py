@@ -11,11 +11,11 @@ from pydantic import Field, field_validator
 from facetrials.judgement import FOIL
 from facetrials.study.errors import StudyError
 from facetrials.study.files import read_text
-from facetrials.study.grids import column_name
 from facetrials.study.layout import shipped_study
 from facetrials.study.settings.analysis import AnalysisSettings
 from facetrials.study.settings.models import ModelSettings
 from facetrials.study.settings.section import MAX_SETTINGS_MB, Section
+from facetrials.study.spelling import column_name
 
 ROLES = (
     *("participant", "item", "sample", "test", "match", "foil", "answer", "response", "correct"),

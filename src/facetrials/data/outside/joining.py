@@ -21,26 +21,14 @@ from facetrials.study.images import photograph_id
 from facetrials.study.layout import Study
 from facetrials.study.manifest import read_manifest
 from facetrials.study.progress import notice
-from facetrials.study.tables import plain_text, read_numbers, read_table, refuse_rows
+from facetrials.study.spelling import READ_AS_MISSING, plain_text
+from facetrials.study.tables import read_numbers, read_table, refuse_rows
 
 FOLDER = Path("analysis", "outside")
 MAX_MODELS = 200
 _AGREEMENT = 1e-5  # relative: what single precision and rounding on saving leave
-# The observers' name in tables of results, and what pandas or R reads as missing.
-_RESERVED = (
-    "people",
-    "na",
-    "image_a",
-    "image_b",
-    "n/a",
-    "nan",
-    "-nan",
-    "none",
-    "null",
-    "#n/a",
-    "#na",
-    "<na>",
-)
+# The observers' name in tables of results, the table's own columns, and missing values.
+_RESERVED = {"people", "image_a", "image_b", *map(str.lower, READ_AS_MISSING)}
 
 
 def with_outside(

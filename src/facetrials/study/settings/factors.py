@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator
 
+from facetrials.study.spelling import column_name
 from facetrials.study.trials.columns import COLUMNS
 
 MAX_CELLS = 1000
@@ -21,14 +22,9 @@ _TAKEN = re.compile(
 )
 
 
-def column_key(name: str) -> str:
-    """A column's name as tables are read: `Spatial band` and `spatial-band` are one column."""
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
-
-
 def is_taken(name: str) -> bool:
     """Whether the trials have, or may have, a column of this name that means something else."""
-    return bool(_TAKEN.fullmatch(column_key(name)))
+    return bool(_TAKEN.fullmatch(column_name(name)))
 
 
 @dataclass(frozen=True)
@@ -64,9 +60,9 @@ def _require_names(names: Iterable[str], kind: str) -> None:
             )
         if len(name) > MAX_NAME_LENGTH:
             raise ValueError(f"has a {kind} whose name is over {MAX_NAME_LENGTH} characters long")
-        if column_key(name) in seen:
+        if column_name(name) in seen:
             raise ValueError(f"has the {kind} {name!r} twice, in two spellings")
-        seen.add(column_key(name))
+        seen.add(column_name(name))
 
 
 def _well_formed_levels(levels: dict[str, Any]) -> dict[str, Any]:

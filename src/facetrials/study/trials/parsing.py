@@ -7,6 +7,7 @@ what was recorded, and takes its spelling from that. A cell with another value i
 import csv
 import io
 from collections.abc import Collection, Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from facetrials.study.errors import StudyError, some
-from facetrials.study.grids import column_name
 from facetrials.study.sessions import RECORDED_NAME, SessionRecord
+from facetrials.study.spelling import as_number, column_name
 from facetrials.study.tables import Cells, as_typed, read_numbers, refuse_rows
 from facetrials.study.trials.columns import dtype_of
 
@@ -163,11 +164,7 @@ def _same(found: Any, expected: Any) -> bool:
     return isinstance(found, str) and _plain(found) == _plain(expected)
 
 
-def _plain(label: str) -> str | float:
+def _plain(label: str) -> str | Decimal:
     """What is left of a label when a spreadsheet has had its way."""
     label = label.strip().removeprefix("'").casefold()
-    try:
-        number = float(label.replace(",", "."))
-    except ValueError:
-        return label
-    return number if np.isfinite(number) else label
+    return label if (number := as_number(label)) is None else number
