@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from designs.designing import (
@@ -16,7 +19,11 @@ import facetrials
 from facetrials import StudyError
 from facetrials.commands.design import ready
 from facetrials.designs.audit import cell_counts, unframed
+from facetrials.designs.experiment import Experiment
+from facetrials.designs.overview import describe_timeline, timeline
 from facetrials.designs.storyboard import cell_tiles
+from facetrials.study.layout import Study
+from facetrials.study.settings.rig import read_rig
 
 
 @pytest.mark.slow
@@ -30,7 +37,7 @@ def test_check_shows_what_each_duration_becomes_on_each_rig(small):
     rows = [line.split() for line in done.stdout.splitlines()]
     assert ["sample_ms", "120", "10", "117.6"] in rows
     assert ["sample_ms", "120", "7", "116.7"] in rows
-    assert ["test_mask_ms", "0", "0", "0.0"] in rows
+    assert ["test_mask_ms", "not", "shown"] in rows
 
 
 @pytest.mark.slow
@@ -126,3 +133,31 @@ def test_a_transform_that_assumes_the_framing_is_named_for_pictures_kept_as_they
     (sentence,) = unframed(ready(small, "own"))
     assert "but low_pass_cpf can be right only" in sentence
     assert unframed(ready(small, "match-to-sample")) == []
+
+
+def test_the_timeline_names_the_level_of_each_duration_that_varies(small):
+    write(small, "inversion", EXPOSURE)
+    table = timeline(Experiment.open(small, "own").settings, read_rig(Study.open(small), "paper"))
+    rows = [line.split() for line in describe_timeline(table)]
+    assert ["sample_ms", "50", "3", "50.0", "(brief)"] in rows
+    assert ["sample_ms", "650", "39", "650.0", "(long)"] in rows
+    assert set(table["levels"][table["phase"] != "sample_ms"]) == {""}
+
+
+@pytest.mark.slow
+def test_without_qt_check_draws_the_same_screens_and_still_checks_the_text(small):
+    write(small, "inversion", blocks=1, trials_per_block=16, names='["pixels-cosine"]')
+    (checked,) = facetrials.check(small, "own")
+    exact = [np.asarray(Image.open(path)) for path in (checked.storyboard, checked.pages)]
+    code = "import sys; sys.modules['PyQt6'] = None; from facetrials.cli import main; main()"
+    words = [sys.executable, "-c", code, "check", "own"]
+    done = subprocess.run(words, cwd=small, capture_output=True, text=True)
+    assert "drawn without Qt" in done.stdout and "No problems found." in done.stdout, done.stderr
+    assert np.array_equal(Image.open(checked.storyboard), exact[0])  # these trials have no text
+    pages = np.asarray(Image.open(checked.pages))
+    assert pages.shape == exact[1].shape
+    assert (pages < 100).sum() == pytest.approx((exact[1] < 100).sum(), rel=0.4)
+
+    set_settings(small, "own", closing='"\\U0010FFFD"')
+    done = subprocess.run(words, cwd=small, capture_output=True, text=True)
+    assert done.returncode == 1 and "No font on this computer has" in done.stderr

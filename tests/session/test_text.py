@@ -12,6 +12,7 @@ from studies import set_settings
 from facetrials import StudyError
 from facetrials.designs.experiment import Experiment
 from facetrials.session.display import Page
+from facetrials.session.lettering.approximate import MatplotlibLettering
 from facetrials.session.pages import Pages
 from facetrials.session.proofs import Proofs
 from facetrials.session.typesetter import Style, Typesetter
@@ -153,3 +154,13 @@ def test_examples_are_exact_faces_or_the_users_own_pictures(small):
     assert (red.any(axis=1).sum(), red.any(axis=0).sum()) == (259, 518)
     with pytest.raises(StudyError, match=r"names \.\./nobody"):
         proofs_of(opened(small, example(["../nobody"])))
+
+
+@pytest.mark.parametrize("paragraph", ["several short words " * 4, "x" * 60, " a  b ", ""])
+def test_lettering_without_qt_loses_no_letter_and_keeps_within_the_line(paragraph):
+    lettering = MatplotlibLettering("Arial", line_px=200)
+    assert "".join(lettering.wrap(paragraph, 18)) == paragraph
+    pixels = lettering.paint(paragraph, 18, 0, 255)
+    assert pixels.shape[1] <= 200 + 18 + 2
+    assert (pixels[:, [0, -1]] == 255).all()
+    assert (pixels < 100).any() == bool(paragraph)

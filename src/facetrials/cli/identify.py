@@ -43,7 +43,8 @@ def identify(
 
     The faces must be cropped and aligned alike.
     """
-    from facetrials.commands.identify import identify, plots_folder
+    from facetrials.commands.identify import identify
+    from facetrials.identification.output import plots_folder
 
     table = identify(
         gallery,

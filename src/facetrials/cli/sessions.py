@@ -125,7 +125,7 @@ def pilot(
 ) -> None:
     """Find the exposure that gives a target accuracy, with QUEST+."""
     import facetrials
-    from facetrials.commands.pilot import Pilot
+    from facetrials.session.pilots import Pilot
 
     result = facetrials.pilot(
         ".",
@@ -184,7 +184,8 @@ def rig(
 
 def status(experiment: AnyExperiment = None) -> None:
     """Show who has done what, with accuracy, misses and dropped frames."""
-    from facetrials.commands.status import describe_status, status
+    from facetrials.commands.status import status
+    from facetrials.data.status import describe_status
 
     print(describe_status(status(".", experiment)))
 

@@ -1,17 +1,9 @@
 """`new`: another experiment in a study, from a template."""
 
-import re
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
-from facetrials.designs.templates import settings_text
-from facetrials.study.errors import StudyError
-from facetrials.study.files import listed, replacing_folder, write_text
-from facetrials.study.layout import Study, StudyPath, shipped_study
-from facetrials.study.manifest import read_manifest
-from facetrials.study.progress import notice
-from facetrials.study.settings.experiment import Design
-
-_SCRIPT_FROM = "match-to-sample"
+from facetrials.designs.creation import create_experiment
+from facetrials.study.layout import Study, StudyPath
 
 
 def new(study: StudyPath, name: str, template: str) -> Path:
@@ -33,35 +25,5 @@ def new(study: StudyPath, name: str, template: str) -> Path:
         The new `experiment.toml`, which explains each of its settings.
     """
     study = Study.open(study)
-    _require_free(study, name)
-    text = settings_text(template, _sample_condition(study))
-    script = (shipped_study().experiments / _SCRIPT_FROM / "run.py").read_text("utf-8")
-    with replacing_folder(study.experiments / name) as folder:
-        write_text(folder / study.settings_file(name).name, text)
-        write_text(folder / "run.py", script.replace(_SCRIPT_FROM, name))
+    create_experiment(study, name, template)
     return study.settings_file(name)
-
-
-def _require_free(study: Study, name: str) -> None:
-    if not re.fullmatch(r"[^\W_][\w-]{0,59}", name) or PureWindowsPath(name).is_reserved():
-        raise StudyError(
-            f"{name!r} cannot name an experiment's folder. Use up to 60 letters, digits, hyphens "
-            "and underscores, such as inverted-faces."
-        )
-    # Sessions of a deleted experiment would be taken for the new one's.
-    used = [study.rigs, *listed(study.experiments, "*"), *listed(study.participants, "*/*")]
-    if taken := [path for path in used if path.name.casefold() == name.casefold()]:
-        raise StudyError(f"The name {name} is taken by {taken[0]}. Choose another.")
-
-
-def _sample_condition(study: Study) -> str:
-    """The usual one if the faces have it, and else the one that the most people have."""
-    usual = Design().sample_condition
-    if not study.manifest_file.exists():
-        return usual
-    tested = read_manifest(study).query("split == 'test'")
-    people = tested.groupby("condition")["identity"].nunique()
-    if people.empty or usual in people.index.str.casefold():
-        return usual
-    notice(f"No test face is {usual}, so sample_condition is {people.idxmax()!r}.")
-    return str(people.idxmax())

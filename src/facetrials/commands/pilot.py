@@ -1,76 +1,15 @@
 """`pilot`: the exposure that gives a target accuracy."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-
-import numpy as np
 
 from facetrials.commands.design import ready_to_show
-from facetrials.commands.run import in_window
-from facetrials.designs.experiment import Experiment
-from facetrials.designs.plan import Plan
-from facetrials.designs.trial import Trial
-from facetrials.judgement import Judgement
-from facetrials.session.assignment import Rotation
-from facetrials.session.enrolment import Enrolment
-from facetrials.session.plots import plot_psychometric
+from facetrials.session.pilots import Pilot, conclude, pilot_goal, sit_simulated
 from facetrials.session.request import Request
-from facetrials.session.schedule import Schedule
-from facetrials.session.simulated import SimulatedDisplay
-from facetrials.session.sitting import Outcome, sit
-from facetrials.session.staircase import (
-    LONGEST_MS,
-    WAITING_BLANK,
-    Estimate,
-    Staircase,
-    frames_for,
-    weibull,
-)
+from facetrials.session.windowed import sit_in_window
 from facetrials.simulation.observer import LAPSE_RATE, MISS_RATE
 from facetrials.simulation.responder import responder
-from facetrials.study.errors import StudyError
-from facetrials.study.files import write_json
-from facetrials.study.layout import MASK_ID, StudyPath, shipped_study
-from facetrials.study.sessions import Session, SessionRecord
-from facetrials.study.settings.rig import read_rig
-from facetrials.study.settings.timing import UNTIL_ANSWER
-
-MIN_TRIALS, MAX_TRIALS = 10, 2000
-_SIMULATED_SLOPE = 1.8
-
-
-@dataclass(frozen=True)
-class Pilot:
-    session: Session
-    estimate: Estimate
-
-    @property
-    def plot(self) -> Path:
-        return self.session.folder / "psychometric.png"
-
-    def _waiting_blank(self) -> str:
-        timing = self.session.record.settings["timing"]
-        waited = any(timing.get(phase) == UNTIL_ANSWER for phase in self.estimate.phases)
-        return f', and {WAITING_BLANK} to "{UNTIL_ANSWER}"' if waited else ""
-
-    def __str__(self) -> str:
-        record, found = self.session.record, self.estimate
-        interval = f"95% interval {found.low_ms:.0f} to {found.high_ms:.0f} ms"
-        if found.in_range:
-            finding = (
-                f"{found.target:.0%} correct at {found.exposure_ms:.0f} ms ({found.frames} "
-                f"frame(s); {interval}).\nTo use it, set {' and '.join(found.phases)} to "
-                f"{found.exposure_ms:.0f} in experiment.toml{self._waiting_blank()}."
-            )
-        else:
-            finding = (
-                f"no exposure from one frame to {LONGEST_MS} ms gives {found.target:.0%} correct "
-                f"({interval}). The task is too {'easy' if found.frames == 1 else 'hard'}."
-            )
-        who = f"{record.participant} ({record.source}), {found.trials} answered trials"
-        return f"{who}: {finding}\nPlot: {self.plot}"
+from facetrials.study.layout import StudyPath
+from facetrials.study.sessions import Session
 
 
 def pilot(
@@ -89,84 +28,49 @@ def pilot(
     simulate_ms: float | None = None,
     seed: int = 0,
 ) -> Pilot | Session | None:
-    """Find by QUEST+ the exposure at which one observer reaches the target accuracy.
+    """Find by QUEST+ the exposure at which one observer reaches a target accuracy.
 
-    `phases` are the [timing] keys to vary together: by default, all that show faces. They are
-    varied in every cell of the design, whatever a factor sets. `levels` are as for `run`. With
-    `simulate_ms` no window opens, and a simulated observer with that threshold answers. A pilot
-    that was stopped gives its unfinished session, or None if nothing was recorded.
+    Parameters
+    ----------
+    study, experiment
+        The study's folder, and the experiment's name.
+    participant, rig
+        A dialog asks for these if they are not given.
+    target
+        The proportion correct to aim for.
+    trials
+        How many trials follow the practice.
+    phases
+        The [timing] keys to vary together. By default, these are all that show faces. They are
+        varied in every cell of the design, whatever a factor sets.
+    resume, retest, rehearse, levels
+        As for `run`.
+    simulate_ms
+        Open no window, and let a simulated observer with this threshold answer.
+    seed
+        The simulated observer's seed.
+
+    Returns
+    -------
+    Pilot or Session or None
+        A finished pilot has its `session`, its `estimate` of the exposure and its `plot`. One that
+        was stopped gives its unfinished session, or None if nothing was recorded.
     """
-    if not MIN_TRIALS <= trials <= MAX_TRIALS:
-        raise StudyError(f"--trials is {trials}, but it should be {MIN_TRIALS} to {MAX_TRIALS}.")
     opened = ready_to_show(study, experiment)
-    rotated = Rotation(opened.settings.between).assign({})
-    paper = read_rig(shipped_study(), "paper")
-    example = Enrolment(opened, "paper", paper, "simulated").enrol("", rotated, 0)[1].plan
-    if not (lowest := round(example.chance + 0.05, 2)) <= target <= 0.95:
-        raise StudyError(f"--target is {target:g}, but it should be from {lowest:g} to 0.95.")
-    wanted = {"target": target, "trials": trials, "phases": _varied(example, phases)}
-    chosen = {**(rotated.levels if simulate_ms else {}), **(levels or {})}
+    goal = pilot_goal(opened, target, trials, phases)
     given = (participant or "", rig or "", resume, retest, rehearse)
-    request = Request(opened.study, opened.name, *given, pilot=wanted, levels=chosen)
-    outcome = (
-        in_window(request)
-        if simulate_ms is None
-        else _simulated(request, opened, simulate_ms, seed)
-    )
-    if not (outcome and outcome.session and outcome.session.record.finished):
-        return outcome.session if outcome else None
-    session, staircase = outcome.session, outcome.schedule
-    assert isinstance(staircase, Staircase)
-    if len(staircase.answers) < MIN_TRIALS // 2:
-        raise StudyError(
-            f"{session.trials_file} has only {len(staircase.answers)} answered trials, too few for "
-            "an estimate. Check that the observer knows the keys, and run again with --retest."
+    request = Request(opened.study, opened.name, *given, pilot=goal, levels=dict(levels or {}))
+    if simulate_ms is None:
+        outcome = sit_in_window(request, lambda: opened)
+    else:
+        outcome = sit_simulated(
+            request,
+            opened,
+            simulate_ms,
+            seed,
+            LAPSE_RATE,
+            lambda p_correct, plan, rng: responder(p_correct, MISS_RATE, plan, rng),
         )
-    result = Pilot(session, staircase.estimate())
-    record = session.record
-    write_json(
-        session.folder / "estimate.json", {"source": record.source, **asdict(result.estimate)}
-    )
-    title = f"{record.experiment}: {record.participant} ({record.source})"
-    plot_psychometric(staircase, title, result.plot)
-    return result
-
-
-def _varied(plan: Plan, chosen: Sequence[str]) -> list[str]:
-    with_faces = [
-        phase.name
-        for phase in plan.trials[0].phases
-        if any(not MASK_ID.fullmatch(picture.image) for picture in phase.pictures)
-    ]
-    if unknown := [name for name in chosen if name not in with_faces]:
-        raise StudyError(
-            f"--phase is {unknown[0]!r}, but faces are shown in {', '.join(with_faces)}."
-        )
-    return list(dict.fromkeys(chosen)) or with_faces
-
-
-def _simulated(request: Request, experiment: Experiment, threshold_ms: float, seed: int) -> Outcome:
-    if not 1 <= threshold_ms <= 60_000 or seed < 0:
-        raise StudyError("--simulate-ms should be from 1 to 60000, and --seed 0 or more.")
-    assert request.pilot
-    chance = Judgement.of(experiment.items).chance
-    shape, varied = (_SIMULATED_SLOPE, LAPSE_RATE, chance), request.pilot["phases"][0]
-    scale_ms = threshold_ms / frames_for(request.pilot["target"], 1, *shape)
-    rng = np.random.default_rng(seed)
-
-    def p_correct(trial: Trial) -> float:
-        shown_ms = next(phase.duration_ms for phase in trial.phases if phase.name == varied)
-        return float(weibull(shown_ms or LONGEST_MS, scale_ms, *shape))
-
-    def open_display(
-        record: SessionRecord, schedule: Schedule, _: object
-    ) -> "nullcontext[SimulatedDisplay]":
-        respond = responder(p_correct, MISS_RATE, schedule.plan, rng)
-        return nullcontext(SimulatedDisplay(schedule.rig, respond))
-
-    rig = request.rig or "paper"
-    participant = request.participant or request.folders.next_id(rig, simulated=True)
-    request = replace(request, participant=participant, rig=rig)
-    simulation = {"threshold_ms": threshold_ms, "slope": shape[0], "lapse_rate": shape[1]}
-    recorded = {"seed": seed, "simulation": simulation}
-    return sit(request, lambda: experiment, "simulated", open_display, **recorded)
+    if outcome and outcome.session and outcome.session.record.finished:
+        return conclude(outcome.session, outcome.schedule)
+    return outcome.session if outcome else None

@@ -10,6 +10,7 @@ from facetrials.designs.trial import RESPONSE, Phase
 from facetrials.designs.upkeep import ItemsFile
 from facetrials.study.errors import some
 from facetrials.study.settings.experiment import Settings
+from facetrials.study.settings.factors import cross
 from facetrials.study.settings.rig import Rig
 
 _ANSWER_MS = 2000  # allowed for each display that waits, in estimating a session's length
@@ -24,7 +25,9 @@ def describe_session(experiment: Experiment, plan: Plan) -> str:
     settings, items = experiment.settings, experiment.items
     total_ms = sum(_expected_ms(phase) for trial in plan.trials for phase in trial.phases)
     minutes = max(1, round((total_ms + settings.practice_trials * settings.feedback_ms) / 60_000))
-    keys = ", ".join(f"{key} for {response}" for response, key in plan.keys[RESPONSE].items())
+    keys = ", ".join(
+        f"{key} for {name.replace('_', ' ')}" for name, key in plan.keys[RESPONSE].items()
+    )
     lines = [
         f"{settings.practice_trials} practice trials, then {len(items)} in blocks of "
         f"{settings.trials_per_block}; about {minutes} minute{'s' * (minutes > 1)} without breaks. "
@@ -60,16 +63,43 @@ def describe_rig(name: str, stage: Stage) -> str:
 
 def timeline(settings: Settings, rig: Rig) -> pd.DataFrame:
     """A row for each duration of each phase. One that waits gives its limit, or 0."""
-    asked = [
-        (name, timing.limit_ms if waits else getattr(timing, name), waits)
-        for name in settings.phases
-        for timing in settings.timings
-        for waits in [isinstance(getattr(timing, name), str)]
-    ]
+    asked = [each for name in settings.phases for each in _durations(settings, name)]
     if settings.confidence.points:
-        asked.append(("confidence_ms", settings.confidence.limit_ms, True))
+        asked.append(("confidence_ms", settings.confidence.limit_ms, True, ""))
     rows = [
-        (name, ms, rig.frames(ms), rig.frames(ms) * 1000 / rig.refresh_hz, waits)
-        for name, ms, waits in dict.fromkeys(asked)
+        (name, ms, rig.frames(ms), rig.frames(ms) * 1000 / rig.refresh_hz, waits, levels)
+        for name, ms, waits, levels in asked
     ]
-    return pd.DataFrame(rows, columns=["phase", "asked_ms", "frames", "shown_ms", "until_answer"])
+    columns = ["phase", "asked_ms", "frames", "shown_ms", "until_answer", "levels"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _durations(settings: Settings, phase: str) -> list[tuple[str, float, bool, str]]:
+    """Each with whether it waits for the answer and, if there are several, whose it is."""
+    deciding = {
+        factor: levels
+        for factor, levels in settings.crossed.items()
+        if any({phase, "limit_ms"} & level.timing.keys() for level in levels.values())
+    }
+    cells: dict[tuple[float, bool], list[str]] = {}
+    for cell in cross(deciding):
+        timing = settings.timing_in(cell)
+        waits = isinstance(getattr(timing, phase), str)
+        ms = timing.limit_ms if waits else getattr(timing, phase)
+        cells.setdefault((ms, waits), []).append(" × ".join(cell.values()))
+    return [
+        (phase, ms, waits, ", ".join(names) if len(cells) > 1 else "")
+        for (ms, waits), names in cells.items()
+    ]
+
+
+def describe_timeline(table: pd.DataFrame) -> list[str]:
+    lines = [f"{'phase':<16}{'asked ms':>10}{'frames':>8}{'shown ms':>10}"]
+    for phase, asked_ms, frames, shown_ms, until_answer, levels in table.to_numpy():
+        numbers = f"{asked_ms:>10g}{frames:>8}{shown_ms:>10.1f}"
+        if until_answer:
+            numbers = f"{numbers} at most, until the answer" if asked_ms else "   until the answer"
+        elif not asked_ms:
+            numbers = "   not shown"
+        lines.append(f"{phase:<16}{numbers}{f'  ({levels})' if levels else ''}")
+    return lines

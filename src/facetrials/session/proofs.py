@@ -1,14 +1,21 @@
 """All that a participant will read, drawn without a window, to be checked before they come."""
 
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from facetrials.designs.checking import Proofread
+from facetrials.designs.experiment import Experiment
 from facetrials.designs.plan import Plan
+from facetrials.designs.storyboard import page_tile, phase_tile
 from facetrials.designs.task import Task
 from facetrials.designs.trial import RESPONSE, Scene
 from facetrials.images.photograph import read_photograph
+from facetrials.session.lettering import Lettering
+from facetrials.session.lettering.exact import QtLettering
 from facetrials.session.pages import Pages
+from facetrials.session.qt import NoTextEngine, start_text_engine
 from facetrials.session.scenery import Scenery
 from facetrials.session.typesetter import Style, Typesetter
 from facetrials.study.errors import StudyError, some
@@ -21,17 +28,25 @@ from facetrials.study.settings.session import KEY_WORDS, Text
 
 
 class Proofs:
-    """Keys are named as on a Latin keyboard. Raises `qt.NoTextEngine` where Qt cannot load."""
+    """Keys are named as on a Latin keyboard."""
 
     def __init__(
-        self, study: Study, experiment: str, task: Task[Any], plan: Plan, rig: Rig
+        self,
+        study: Study,
+        experiment: str,
+        task: Task[Any],
+        plan: Plan,
+        rig: Rig,
+        lettering: type[Lettering] = QtLettering,
     ) -> None:
         self._text, self._plan, self._rig = task.settings.text, plan, rig
         self.style = Style(
             task.settings.display.background_grey, self._text.font, plan.magnification
         )
         self.examples = _read_examples(study, experiment, self._text)
-        self._typesetter = Typesetter((rig.width_px, rig.height_px), self.style, self.examples)
+        self._typesetter = Typesetter(
+            (rig.width_px, rig.height_px), self.style, self.examples, lettering
+        )
         pages = Pages(task, plan.keys[RESPONSE], plan.trials[-1].block, self._typesetter)
         self._pages = pages.every(plan.answer_keys)
 
@@ -56,7 +71,7 @@ class Proofs:
     def notes(self) -> list[str]:
         """What can be drawn, but may not be what was meant."""
         text, notes = self._text, []
-        used = self._typesetter.font_used
+        used = self._typesetter.lettering.font_used
         if text.font != Text.model_fields["font"].default and not used.startswith(text.font):
             notes.append(f"The font {text.font} is not installed here, so {used} takes its place.")
         if "advance" not in (english := self._in_english()) and english:
@@ -76,6 +91,30 @@ class Proofs:
         ]
         keys = [key for key in self._plan.answer_keys if key not in self._text.key_names]
         return english + [f"key_names.{k}" for k in keys if KEY_WORDS.get(k, "")[:1].islower()]
+
+
+def proofread(experiment: Experiment, plan: Plan, rig: Rig) -> Proofread:
+    """The screens of one trial, the pages, and notes on the text."""
+    lettering, problems = _best_lettering()
+    proofs = Proofs(experiment.study, experiment.name, experiment.task, plan, rig, lettering)
+    proofs.require_glyphs()
+    phases = plan.trials[-1].shown
+    shown = {picture.image for phase in phases for picture in phase.pictures}
+    images = {image: read_image(experiment.study, image) for image in shown}
+    screens = [phase_tile(phase, proofs.scene(phase.scene, images), rig) for phase in phases]
+    pages = [page_tile(*page) for page in proofs.pages()]
+    return Proofread(screens, pages, lettering is QtLettering, problems + proofs.notes())
+
+
+def _best_lettering() -> tuple[type[Lettering], list[str]]:
+    """With a warning if Qt is installed but broken, since no session could then be run."""
+    try:
+        start_text_engine()
+    except NoTextEngine as error:
+        from facetrials.session.lettering.approximate import MatplotlibLettering  # slow to import
+
+        return MatplotlibLettering, [str(error)] if find_spec("PyQt6") else []
+    return QtLettering, []
 
 
 def _read_examples(study: Study, experiment: str, text: Text) -> dict[str, Pixels]:

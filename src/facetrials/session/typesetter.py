@@ -1,20 +1,17 @@
-"""Pages as pixels. Qt does direction, joining, wrapping, combining marks and font fallback."""
+"""Pages as pixels: where text and pictures go, and how much text a page holds."""
 
-import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from facetrials.session.display import Page
-from facetrials.session.qt import start_text_engine
+from facetrials.session.lettering import Lettering
+from facetrials.session.lettering.exact import QtLettering
 from facetrials.study.errors import StudyError, some
 from facetrials.study.images import Pixels
-
-if TYPE_CHECKING:
-    from PyQt6.QtGui import QTextLayout
 
 _SCREEN_LETTERS, _LINE_LETTERS, _PAGE_LETTERS = 26, 29, 19  # in heights of a letter
 _SMALLEST_LETTER_PX = 7
@@ -32,19 +29,20 @@ class Style(NamedTuple):
         return 0 if self.background > 110 else 255
 
 
-def _width(layout: "QTextLayout") -> float:
-    return max(layout.lineAt(line).naturalTextWidth() for line in range(layout.lineCount()))
-
-
 class Typesetter:
     """Draws pages for a screen of `size` pixels. `images` holds the pictures that pages name."""
 
-    def __init__(self, size: tuple[int, int], style: Style, images: Mapping[str, Pixels]) -> None:
-        start_text_engine()
+    def __init__(
+        self,
+        size: tuple[int, int],
+        style: Style,
+        images: Mapping[str, Pixels],
+        lettering: type[Lettering] = QtLettering,
+    ) -> None:
         self.size, self.style, self._images = size, style, images
         self._width, self._height = size
         self.letter_px = round(min(self._height, self._width * 3 / 4) / _SCREEN_LETTERS)
-        self._line_px = self.letter_px * _LINE_LETTERS
+        self.lettering = lettering(style.font, self.letter_px * _LINE_LETTERS)
 
     def draw(self, page: Page) -> Pixels:
         """The whole screen, as rows × columns × RGB."""
@@ -66,28 +64,10 @@ class Typesetter:
 
     def words(self, text: str, room_px: float) -> Pixels:
         """Centred lines on the background, as RGB. Letters shrink until they fit the height."""
-        from PyQt6.QtCore import QPointF
-        from PyQt6.QtGui import QColor, QImage, QPainter
-
-        letter_px = self.letter_px
-        layouts, height = self._lay_out_all(text, letter_px)
-        while height > room_px and letter_px > _SMALLEST_LETTER_PX:
+        letter_px, style = self.letter_px, self.style
+        while self.lettering.height(text, letter_px) > room_px and letter_px > _SMALLEST_LETTER_PX:
             letter_px = int(letter_px * 0.92)
-            layouts, height = self._lay_out_all(text, letter_px)
-        widest = max((_width(layout) for layout in layouts), default=0)
-        columns, rows = 2 * math.ceil((widest + letter_px) / 2), max(1, math.ceil(height))
-        canvas = QImage(columns, rows, QImage.Format.Format_RGBA8888)
-        canvas.fill(QColor(*[self.style.background] * 3))
-        painter, top = QPainter(canvas), 0.0
-        painter.setPen(QColor(*[self.style.ink] * 3))
-        for layout in layouts:
-            layout.draw(painter, QPointF((columns - self._line_px) // 2, round(top)))
-            top += layout.boundingRect().height()
-        painter.end()
-        bits = canvas.constBits()
-        assert bits is not None
-        drawn = np.frombuffer(bits.asstring(canvas.sizeInBytes()), np.uint8)
-        return drawn.reshape(rows, columns, 4)[..., :3]
+        return self.lettering.paint(text, letter_px, style.ink, style.background)
 
     def split(self, text: str) -> list[str]:
         """As much as each page holds: split between paragraphs, and a long one between lines."""
@@ -115,7 +95,7 @@ class Typesetter:
         lacking = [
             f"{letter} (U+{ord(letter):04X} {unicodedata.name(letter, 'unnamed')})"
             for letter in sorted(used)
-            if not letter.isspace() and not self._has_glyph(letter)
+            if not letter.isspace() and not self.lettering.has_glyph(letter)
         ]
         if lacking:
             raise StudyError(
@@ -124,56 +104,14 @@ class Typesetter:
                 "install fonts-noto-core fonts-noto-cjk`), or change the text in experiment.toml."
             )
 
-    @property
-    def font_used(self) -> str:
-        """The family asked for or, if that is not installed, the one that takes its place."""
-        from PyQt6.QtGui import QFontInfo
-
-        return QFontInfo(self._lay_out("x", self.letter_px).font()).family()
-
-    def _has_glyph(self, letter: str) -> bool:
-        runs = self._lay_out(letter, self.letter_px).glyphRuns()
-        # Glyph 0 is a font's box. macOS has a whole font of boxes.
-        return not any(
-            0 in run.glyphIndexes() or "LastResort" in run.rawFont().familyName() for run in runs
-        )
-
-    def _lay_out(self, paragraph: str, letter_px: int) -> "QTextLayout":
-        """One paragraph, centred, in the direction of its own first letter."""
-        from PyQt6.QtCore import QPointF, Qt
-        from PyQt6.QtGui import QFont, QTextLayout, QTextOption
-
-        font = QFont(self.style.font)
-        font.setPixelSize(letter_px)
-        font.setStyleHint(QFont.StyleHint.SansSerif, QFont.StyleStrategy.NoSubpixelAntialias)
-        option = QTextOption(Qt.AlignmentFlag.AlignHCenter)
-        option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
-        option.setTextDirection(Qt.LayoutDirection.LayoutDirectionAuto)
-        layout, top = QTextLayout(unicodedata.normalize("NFC", paragraph), font), 0.0
-        layout.setTextOption(option)
-        layout.beginLayout()
-        while (line := layout.createLine()).isValid():
-            line.setLineWidth(self._line_px)
-            line.setPosition(QPointF(0, top))
-            top += line.height()
-        layout.endLayout()
-        return layout
-
-    def _lay_out_all(self, text: str, letter_px: int) -> tuple[list["QTextLayout"], float]:
-        layouts = [self._lay_out(paragraph, letter_px) for paragraph in text.splitlines()]
-        return layouts, sum(layout.boundingRect().height() for layout in layouts)
-
     def _fits(self, text: str) -> bool:
-        return self._lay_out_all(text, self.letter_px)[1] <= _PAGE_LETTERS * self.letter_px
+        return self.lettering.height(text, self.letter_px) <= _PAGE_LETTERS * self.letter_px
 
     def _lines(self, text: str) -> list[str]:
         """The lines as they are wrapped, which together are the text again."""
         lines = []
-        for layout in self._lay_out_all(text, self.letter_px)[0]:
-            units = layout.text().encode("utf-16-le")  # Qt counts in these
-            for line in map(layout.lineAt, range(layout.lineCount())):
-                own = units[2 * line.textStart() :][: 2 * line.textLength()]
-                lines.append(own.decode("utf-16-le"))
+        for paragraph in text.splitlines():
+            lines += self.lettering.wrap(paragraph, self.letter_px)
             lines[-1] += "\n"
         return [*lines[:-1], lines[-1].removesuffix("\n")] if lines else [""]
 

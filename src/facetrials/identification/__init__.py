@@ -1,0 +1,1 @@
+"""Saying who a photograph shows, by sparse representation over a gallery of known people."""

@@ -1,0 +1,96 @@
+"""The table of identities on disk, and the plots beside it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from facetrials.identification.gallery import COLUMNS, Gallery
+from facetrials.identification.photographs import read_small
+from facetrials.study.errors import StudyError, some
+from facetrials.study.files import replacing
+from facetrials.study.progress import track
+from facetrials.study.tables import write_table
+
+
+@dataclass(frozen=True)
+class Output:
+    table_file: Path | None
+    plotted_rows: list[int]
+
+    @classmethod
+    def checked(
+        cls, out: str | Path | None, plot: Sequence[str], probes: pd.DataFrame, *sources: Path
+    ) -> "Output":
+        """Refuses, before the slow part, whatever could not be written afterwards."""
+        files = [Path(file) for file in probes["file"]]
+        rows = _chosen_probes(files, [plot] if isinstance(plot, str) else plot)
+        if out is not None:
+            _refuse_to_replace(Path(out), *sources)
+        elif rows:
+            raise StudyError("Plots are saved beside the table. Name its file with `out`.")
+        return cls(None if out is None else Path(out), rows)
+
+    def write(self, table: pd.DataFrame, gallery: Gallery) -> None:
+        if self.table_file is None:
+            return
+        write_table(self.table_file, table)
+        folder = plots_folder(self.table_file)
+        for row in track(self.plotted_rows, "Plotting"):
+            name = re.sub(r"[^\w+-]+", "_", Path(table["file"][row]).stem)[:80]
+            _plot(gallery, table.loc[row], folder / f"{row + 1:04d}-{name}.png")
+
+
+def plots_folder(out: Path) -> Path:
+    return out.with_name(f"{out.stem}-plots")
+
+
+def _refuse_to_replace(out: Path, *sources: Path) -> None:
+    if not out.exists():
+        return
+    if out.is_file() and not any(out.samefile(source) for source in sources):
+        with out.open("rb") as file:
+            if file.readline(200).strip() in (b"", ",".join(COLUMNS).encode()):
+                return
+    raise StudyError(f"{out} is an input, or not a table from `identify`. Name another with --out.")
+
+
+def _chosen_probes(files: list[Path], names: Sequence[str]) -> list[int]:
+    rows: set[int] = set()
+    for name in names:
+        parts = Path(name).parts
+        found = {
+            row
+            for row, file in enumerate(files)
+            if name in ("all", file.stem) or file.parts[-len(parts) :] == parts
+        }
+        if not found:
+            examples = some((file.name for file in files), 3)
+            raise StudyError(f"--plot {name}: no probe has that name. They are {examples}.")
+        rows |= found
+    return sorted(rows)
+
+
+def _plot(gallery: Gallery, row: pd.Series, path: Path) -> None:
+    from facetrials.models.sparse.plots import probe_figure  # Matplotlib is slow to import
+
+    classifier, file = gallery.classifier, Path(row["file"])
+    probe = np.asarray(read_small(file, gallery.shape), float)
+    features = gallery.features.transform(probe.reshape(1, -1))
+    found = classifier.identify(features)
+    face = (np.linalg.norm(features) * found.coefficients @ gallery.images).reshape(probe.shape)
+    rest = "Occlusion" if classifier.robust else "Unexplained"
+    figure = probe_figure(
+        f"{file.name[:60]}: {row['identity'][:40] or 'nobody'}, {row['decision']}ed\n"
+        f"index {row['sci']:.2f}, residual ratio {row['residual_ratio']:.1f}",
+        {"Probe": probe, "Recovered face": face, rest: np.abs(probe - face)},
+        found.coefficients[0],
+        classifier.atom_classes_,
+        found.residuals[0],
+        classifier.classes_.tolist(),
+    )
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=110)

@@ -1,0 +1,185 @@
+"""Bringing in the sessions of another rig's copy of the study: all of them, or none."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from facetrials.designs.experiment import Experiment
+from facetrials.images.derived import StimulusFiles
+from facetrials.session.folders import SessionFolders
+from facetrials.study.errors import StudyError, some
+from facetrials.study.files import listed, replacing, replacing_folder
+from facetrials.study.images import pixel_hash
+from facetrials.study.layout import KINDS, Study, imports_in
+from facetrials.study.progress import notice, track
+from facetrials.study.sessions import Session, same_id
+from facetrials.study.trials.saved import SavedTrials, read_saved, trials_table
+from facetrials.study.withdrawals import Withdrawals
+
+
+@dataclass(frozen=True)
+class Merged:
+    """Sessions, as `<kind>/<experiment>/<session>`."""
+
+    added: list[str] = field(default_factory=list)
+    continued: list[str] = field(default_factory=list)  # the other copy had gone further
+    present: list[str] = field(default_factory=list)
+    withdrawn: list[str] = field(default_factory=list)  # and so not copied
+
+    def __str__(self) -> str:
+        lines = [f"Added {name}" for name in self.added]
+        lines += [f"Continued {name}" for name in self.continued]
+        lines += [f"Left out {name}, who withdrew" for name in self.withdrawn]
+        counts = (len(self.added), len(self.continued), len(self.present))
+        return "\n".join([*lines, "{} added, {} continued, {} already here.".format(*counts)])
+
+
+class _Conflict(Exception):
+    pass
+
+
+def merge_sessions(
+    study: Study, other: Path, open_experiment: Callable[[str], Experiment]
+) -> Merged:
+    """`open_experiment` gives an experiment of this study by its name, with current items."""
+    merged = Merged()
+    root = other / "participants" if (other / "participants").is_dir() else other
+    known = Withdrawals.read(study.participants)
+    withdrawals, fits = known.adding(Withdrawals.read(root).pairs), _Fit(study, open_experiment)
+    copies: list[tuple[Path, Path]] = []
+    conflicts = []
+    with ExitStack() as locks:
+        seen: set[object] = set()
+        for folder in track(_folders_in(root, other), "Comparing sessions"):
+            kind, experiment, name = folder.parts[-3:]
+            folders, label = SessionFolders(study, kind, experiment), f"{kind}/{experiment}/{name}"
+            participant = name.partition(".")[0]
+            if kind != "simulated" and withdrawals.covers(participant, experiment):
+                merged.withdrawn.append(label)
+                continue
+            try:
+                if (key := (folders, same_id(name))) in seen:
+                    raise _Conflict("its id is there twice, spelt in two ways")
+                theirs = _whole(folder)
+                if (fingerprint := (kind, theirs.session.record.fingerprint)) in seen:
+                    raise _Conflict("it is there twice, in two folders")
+                seen |= {key, fingerprint}
+                ours = _counterpart(folders, theirs.session)
+                if not ours:
+                    _refuse_renamed(folders, theirs.session)
+                    fits.require(theirs.session)
+                    merged.added.append(label)
+                elif _goes_further(theirs, read_saved(ours)):
+                    locks.enter_context(folders.locked(participant))
+                    merged.continued.append(label)
+                else:
+                    merged.present.append(label)
+                    continue
+                copies.append((folder, ours.folder if ours else folders.home / name))
+            except _Conflict as conflict:
+                conflicts.append(f"\n  {label}: {conflict}")
+        if conflicts:
+            raise StudyError(
+                f"Nothing was merged, because of {len(conflicts)} conflict(s):{''.join(conflicts)}"
+                f"\nMend those folders, or move them out of {other} to merge the rest. Giving each "
+                "rig ids of its own (A001, B001) avoids a clash of ids."
+            )
+        if withdrawals != known:
+            withdrawals.save()
+        for source, target in copies:
+            _copy(source, target)
+    if imports := sorted({*imports_in(root)} - {*imports_in(study.participants)}):
+        notice(f"The imported trials of {some(imports)} are not merged. Import those files here.")
+    return merged
+
+
+def _folders_in(root: Path, other: Path) -> list[Path]:
+    folders = {path.parent for path in listed(root, "*/*/*/session.json")}
+    folders |= {path for kind in KINDS for path in listed(root / kind, "*/*") if path.is_dir()}
+    if not folders:
+        raise StudyError(
+            f"{other} has no sessions. Give the other rig's study folder, or a copy of its whole "
+            "participants folder."
+        )
+    return sorted(folders)
+
+
+def _whole(folder: Path) -> SavedTrials:
+    if not (folder / "session.json").exists():
+        raise _Conflict("it lacks session.json, so it is half copied")
+    try:
+        saved = read_saved(Session.open(folder))
+    except StudyError as error:
+        raise _Conflict(error) from None
+    problems = " ".join(saved.problems)
+    if saved.state not in ("finished", "unfinished"):
+        raise _Conflict(problems.replace(f"{saved.session.label}: ", ""))
+    if problems:
+        notice(problems)
+    return saved
+
+
+def _copy(source: Path, target: Path) -> None:
+    """A new folder appears whole. In an old one the record comes last, after what it speaks of."""
+    files = [path for path in listed(source) if path.is_file() and not path.is_symlink()]
+    if not target.exists():
+        with replacing_folder(target) as scratch:
+            for path in files:
+                shutil.copyfile(path, scratch / path.name)
+        return
+    for path in sorted(files, key=lambda path: path.name == "session.json"):
+        with replacing(target / path.name) as scratch:
+            shutil.copyfile(path, scratch)
+
+
+def _counterpart(folders: SessionFolders, theirs: Session) -> Session | None:
+    name = theirs.folder.name
+    visits = folders.visits(name.partition(".")[0])
+    alike = [folder for folder in visits if same_id(folder.name) == same_id(name)]
+    return Session.open(alike[0]) if alike else None
+
+
+def _refuse_renamed(folders: SessionFolders, theirs: Session) -> None:
+    for ours in folders.begun_on(theirs.record.rig_name):
+        if ours.record.fingerprint == theirs.record.fingerprint:
+            raise _Conflict(f"it is already here, under the id {ours.record.participant}")
+
+
+def _goes_further(theirs: SavedTrials, ours: SavedTrials) -> bool:
+    """Two copies of one session differ at most in that one has more trials, or more files."""
+    record, changing = ours.session.record, {"finished", "sittings"}
+    if theirs.session.record.model_dump(exclude=changing) != record.model_dump(exclude=changing):
+        raise _Conflict(f"another session here has the id {record.participant}")
+    there, here = (trials_table([each]).drop(columns="session") for each in (theirs, ours))
+    shared = min(len(there), len(here))
+    recorded = here.columns.intersection(there.columns)
+    if shared and not there[recorded].head(shared).equals(here[recorded].head(shared)):
+        raise _Conflict("its trials differ from those of the copy here")
+    if record.finished and not theirs.session.record.finished:
+        return False
+    further = (len(there), theirs.session.record.finished) > (len(here), record.finished)
+    return further or (len(there) == len(here) and ours.state == "half copied")
+
+
+class _Fit:
+    """Whether a session was shown this study's items and faces, and so can be analysed here."""
+
+    def __init__(self, study: Study, open_experiment: Callable[[str], Experiment]) -> None:
+        self._study, files = study, StimulusFiles(study)
+        self._experiment = cache(open_experiment)
+        self._hash = cache(lambda image: pixel_hash(files.read(image)))
+
+    def require(self, session: Session) -> None:
+        record, name = session.record, session.folder.parent.name
+        if name not in self._study.experiment_names() or self._study.is_imported(name):
+            raise _Conflict(f"this study does not run an experiment {name}")
+        experiment = self._experiment(name)
+        if record.items_hash != experiment.items_hash:
+            raise _Conflict("it was run with other items than this study's")
+        faces = set(experiment.images_in(experiment.shown_items))
+        seen = record.pixel_hashes
+        if other := sorted(i for i in faces & seen.keys() if seen[i] != self._hash(i)):
+            raise _Conflict(f"it was shown other pictures as {some(other, 3)}")

@@ -1,0 +1,121 @@
+"""Checking a rig in a window, step by step: the screen, the ruler, the keys and gamma."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from facetrials.designs.experiment import Experiment
+from facetrials.session.display import ESCAPE, STOP, Page, Stopped
+from facetrials.session.frames import FrameDisplay
+from facetrials.session.launch import open_window
+from facetrials.session.markers import open_markers
+from facetrials.session.plots import plot_intervals
+from facetrials.session.rigs.calibration import Calibration, fit_gamma
+from facetrials.session.rigs.description import RigFile
+from facetrials.session.rigs.measurement import (
+    measure_refresh,
+    size_problems,
+    timing_problems,
+)
+from facetrials.session.rigs.verdict import RigCheck
+from facetrials.study.errors import StudyError
+from facetrials.study.layout import Study
+from facetrials.study.settings.rig import Rig
+
+if TYPE_CHECKING:
+    from facetrials.session.window import Window
+
+_MEASURE_S = 4.0
+_WIDTH_TOLERANCE = 0.02
+
+
+def inspect_rig(study: Study, file: RigFile, prompts: bool, photometer: bool) -> RigCheck:
+    """The file is written only if something changed and the screen passed."""
+    changes, exists = file.changes, file.exists
+    if not (prompts or exists or (changes.get("width_cm") and changes.get("distance_cm"))):
+        raise StudyError("With --no-prompts, a new rig needs --width-cm and --distance-cm.")
+    believed, keys = file.rig(), _keys(study) if prompts else []
+
+    # A photometer must see the screen uncorrected, so gamma is tried last.
+    shown = believed.model_copy(update={"gamma": None})
+    try:
+        with open_window(shown, {}, keys, calibrated=True) as window:
+            refresh, size = measure_refresh(partial(_wait_a_frame, window), _MEASURE_S), window.size
+            problems = window.problems() + (size_problems(believed, size) if exists else [])
+            problems += timing_problems(believed.refresh_hz if exists else None, refresh)
+            problems += _marker_problems(believed)
+            if not exists:
+                changes |= {
+                    "width_px": size[0],
+                    "height_px": size[1],
+                    "refresh_hz": round(refresh.hz, 2),
+                }
+            steps = Calibration(FrameDisplay(window, believed))
+            keys = [] if problems else keys
+            if prompts and not problems:
+                problems += _with_a_person(steps, believed if exists else None, changes, keys)
+            if photometer and not problems:
+                changes["gamma"] = fit_gamma(steps.luminances())
+            written = file.path if changes and not problems else None
+            problems += _gamma_problems(window, changes.get("gamma", believed.gamma))
+    except Stopped:
+        raise StudyError("The rig's check was cancelled. Nothing was changed.") from None
+
+    described = file.save() if written else believed if exists else None
+    name = file.path.stem
+    plot = study.rigs / f"{name}-frames.png"
+    title = f"{name}: {refresh.hz:.2f} Hz, jitter {refresh.jitter_ms:.2f} ms"
+    plot_intervals(refresh, described.refresh_hz if described else None, title, plot)
+    return RigCheck(name, described, size, refresh, keys, problems, written, plot)
+
+
+def _wait_a_frame(window: "Window") -> float:
+    if any(press.key in (ESCAPE, STOP) for press in window.presses()):
+        raise Stopped
+    window.write(Page("Measuring the screen…"))
+    return window.flip()
+
+
+def _gamma_problems(window: "Window", gamma: float | None) -> list[str]:
+    try:
+        if gamma:
+            window.set_gamma(gamma)
+    except StudyError as error:
+        return [str(error)]
+    return []
+
+
+def _marker_problems(rig: Rig) -> list[str]:
+    try:
+        with open_markers(rig, {}):
+            return []
+    except StudyError as error:
+        return [str(error)]
+
+
+def _keys(study: Study) -> list[str]:
+    tasks = [Experiment.open(study, name).task for name in study.runnable_names()]
+    return sorted({key for task in tasks for key in task.keys(0).values()})
+
+
+def _with_a_person(
+    steps: Calibration, known: Rig | None, changes: dict[str, Any], keys: list[str]
+) -> list[str]:
+    """Fills in `changes`, and returns the problems found."""
+    problems = []
+    believed_cm = known.width_cm if known else changes.get("width_cm")
+    measured_cm = steps.width_cm(believed_cm)
+    if not believed_cm:
+        changes["width_cm"] = measured_cm
+    elif measured_cm and abs(measured_cm / believed_cm - 1) > _WIDTH_TOLERANCE:
+        problems.append(
+            f"By the ruler the picture is {measured_cm:g} cm wide, not {believed_cm:g}. "
+            f"If the ruler is right, run this again with --width-cm {measured_cm:g}."
+        )
+    if not known and "distance_cm" not in changes:
+        changes["distance_cm"] = steps.distance_cm()
+    if dead := steps.dead_keys(keys):
+        problems.append(
+            f"No press arrived from {', '.join(dead)}. Check the keyboard and its layout, or "
+            "choose other [keys] in experiment.toml."
+        )
+    return problems
