@@ -2,17 +2,21 @@
 
 import re
 import secrets
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
+from pathlib import Path
 
 import pandas as pd
 
 from facetrials.study.images import RECIPE_MARK
 from facetrials.study.layout import MASK_ID, Study
 from facetrials.study.manifest import read_manifest
-from facetrials.study.tables import read_table, write_table
+from facetrials.study.spelling import plain_text, spelling_key
+from facetrials.study.tables import read_table, refuse_rows, write_table
 
 KEY_FILE = "neutral-ids.csv"  # in participants/, which is never shared
 _KEY_COLUMNS = ("kind", "id", "neutral_id")
@@ -99,49 +103,79 @@ def neutral_ids(study: Study, *tables: pd.DataFrame) -> NeutralIds:
     The key is kept in the study and only ever grows, so an id means the same in every export.
     """
     path = study.participants / KEY_FILE
-    key: dict[str, dict[str, str]] = {"person": {}, "image": {}, "item": {}}
-    if path.exists():
-        for kind, real, neutral in read_table(path, _KEY_COLUMNS)[list(_KEY_COLUMNS)].to_numpy():
-            key.setdefault(kind, {})[real] = neutral
-    size = sum(map(len, key.values()))
-    rendered = _add_manifest(study, key["person"], key["image"])
-    images = {
-        image
+    key = _read_key(path)
+    stored = deepcopy(key)
+    photographs, rendered = _manifest_faces(study)
+    people = [*photographs["identity"], *_shuffled(_values(tables, "identity") - rendered)]
+    _number(key["person"], dict.fromkeys(people, ("person-", 2)))
+    listed = {
+        image: (f"{key['person'][identity]}_", 1)
+        for image, identity in photographs[["image", "identity"]].to_numpy()
+    }
+    others = {
+        photograph if photograph in key["image"] else image
         for name in {name for table in tables for name in table if _IMAGE_COLUMN.fullmatch(name)}
         for image in _values(tables, name)
-        if (photograph := image.partition(RECIPE_MARK)[0]) not in key["image"]
+        if (photograph := image.partition(RECIPE_MARK)[0]) not in listed
         and photograph.removesuffix(".png") not in rendered
         and not MASK_ID.fullmatch(photograph)
     }
+    _number(key["image"], listed | dict.fromkeys(_shuffled(others), ("image-", 3)))
     items = {item for item in _values(tables, "item") if not _NUMBERED_ITEM.fullmatch(item)}
-    _number(key["person"], _shuffled(_values(tables, "identity") - rendered), "person-{:02d}")
-    _number(key["image"], _shuffled(images), "image-{:03d}")
-    _number(key["item"], _shuffled(items), "item-n{:03d}")
-    if sum(map(len, key.values())) > size:
+    _number(key["item"], dict.fromkeys(_shuffled(items), ("item-n", 3)))
+    if key != stored:
         rows = [(kind, *pair) for kind, pairs in key.items() for pair in pairs.items()]
         write_table(path, pd.DataFrame(rows, columns=_KEY_COLUMNS))
     return NeutralIds(key["person"], key["image"], key["item"])
 
 
-def _add_manifest(study: Study, people: dict[str, str], images: dict[str, str]) -> set[str]:
-    """Gives the ids of rendered faces. Hashes set the order, since the alphabet would hint."""
+def _read_key(path: Path) -> dict[str, dict[str, str]]:
+    """For each kind, real id -> neutral id."""
+    key: dict[str, dict[str, str]] = {"person": {}, "image": {}, "item": {}}
+    if not path.exists():
+        return key
+    table = read_table(path, _KEY_COLUMNS)
+    table["kind"] = table["kind"].map(spelling_key)
+    table["neutral_id"] = table["neutral_id"].map(plain_text)
+    table = table.drop_duplicates(list(_KEY_COLUMNS))
+    refuse_rows(table, ~table["kind"].isin(key), "kind", "is not person, image or item")
+    for column in ("id", "neutral_id"):
+        refuse_rows(table, table[column] == "", column, "is empty")
+        twice = table.duplicated(["kind", column])
+        refuse_rows(table, twice, column, "is on an earlier line too. Correct it, or delete one")
+    for kind, real, neutral in table[list(_KEY_COLUMNS)].to_numpy():
+        key[kind][real] = neutral
+    return key
+
+
+def _manifest_faces(study: Study) -> tuple[pd.DataFrame, set[str]]:
+    """The photographs, and the ids of rendered faces.
+
+    Hashes set the order, since the alphabet would hint.
+    """
     if not study.manifest_file.exists():
-        return set()
+        return pd.DataFrame(columns=["image", "identity"]), set()
     manifest = read_manifest(study).sort_values("sha256")
     is_rendered = manifest["origin"] == "rendered"
-    photographs = manifest[~is_rendered]
-    _number(people, photographs["identity"], "person-{:02d}")
-    counts = Counter(neutral.partition("_")[0] for neutral in images.values())
-    for image, identity in photographs[["image", "identity"]].to_numpy():
-        if image not in images:
-            counts[person := people[identity]] += 1
-            images[image] = f"{person}_{counts[person]}"
-    return set(manifest.loc[is_rendered, ["image", "identity"]].to_numpy().ravel())
+    rendered = manifest.loc[is_rendered, ["image", "identity"]].to_numpy().ravel()
+    return manifest[~is_rendered], set(rendered)
 
 
-def _number(key: dict[str, str], names: Iterable[str], form: str) -> None:
-    for name in names:
-        key.setdefault(name, form.format(len(key) + 1))
+def _number(key: dict[str, str], stems: Mapping[str, tuple[str, int]]) -> None:
+    """Give each new name its stem, and the first free number with so many digits.
+
+    A name that a spreadsheet has respelt in the key, as 007 to 7, keeps its id.
+    """
+    respelt = {spelling_key(name): name for name in key if name not in stems}
+    used, numbers = set(key.values()), defaultdict[str, Iterator[int]](lambda: count(1))
+    for name, (stem, digits) in stems.items():
+        if name in key:
+            continue
+        if stored_as := respelt.pop(spelling_key(name), None):
+            key[name] = key.pop(stored_as)
+        else:
+            ids = (f"{stem}{number:0{digits}d}" for number in numbers[stem])
+            key[name] = next(each for each in ids if each not in used)
 
 
 def _shuffled(names: set[str]) -> list[str]:
