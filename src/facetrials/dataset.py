@@ -74,6 +74,9 @@ class Dataset:
         For each PCA space, what the moving window is computed from.
     phases
         Each timed display's column in `trials` -> the duration asked for, or NaN if that varied.
+    counterparts
+        For a factor and a level that the experiment applies to faces, every item with the images
+        that it would show at that level. Models' own effects of the factor are measured on these.
     """
 
     trials: pd.DataFrame
@@ -87,6 +90,7 @@ class Dataset:
     components: Mapping[str, Components] = field(default_factory=dict)
     phases: Mapping[str, float] = field(default_factory=dict)
     about: About = About()
+    counterparts: Mapping[tuple[str, str], pd.DataFrame] = field(default_factory=dict)
 
     @cached_property
     def judgement(self) -> Judgement:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from facetrials.data.counterparts import counterparts
 from facetrials.data.description import describe
 from facetrials.data.load import INTAKE, read_observed
 from facetrials.data.model_distances import components_of, experiment_distances
@@ -48,7 +49,7 @@ def recorded_dataset(
         experiment, sessions, list(table.values), [*notes, *observed.notes, *table.notes]
     )
     levels = experiment.settings.within | experiment.settings.between
-    return make_dataset(
+    dataset = make_dataset(
         trials,
         table.wide(),
         items=items,
@@ -60,6 +61,7 @@ def recorded_dataset(
         phases=_phases(experiment, sessions),
         about=replace(about, columns={**about.columns, _LISTED_ITEM: _LISTED_ITEM_IS}),
     )
+    return replace(dataset, counterparts=counterparts(experiment))
 
 
 def _distinct_items(

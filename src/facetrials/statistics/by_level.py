@@ -1,6 +1,7 @@
 """Models at each level of each factor: their fit there, and their own accuracy beside people's."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from facetrials.statistics.ratings import area_under_roc
 from facetrials.statistics.split_half import split_counts
 
 _SPLITS = 200
+_Judged = tuple[np.ndarray, np.ndarray]
 
 
 def _levels(answers: Answers) -> Iterator[tuple[dict[str, str], Answers]]:
@@ -39,16 +41,35 @@ def model_fits_by_level(design: ItemDesign, answers: Answers) -> pd.DataFrame:
 
 
 def model_effects(design: ItemDesign, answers: Answers, thresholds: pd.Series) -> pd.DataFrame:
-    """Each model keeps one threshold throughout, as an observer who cannot foresee the level."""
-    rows, truth = [], design.truth
+    """Each model keeps one threshold throughout, as an observer who cannot foresee the level.
+
+    Where it can, a model judges the same faces at every level, so that its change is the factor's
+    doing and not the luck of the items. Otherwise it judges the items shown at each level.
+    """
+    rows, matched = [], _on_counterparts(design)
     for label, own in _levels(answers):
         shown = own.by_item["shown"] > 0
         people = mean(own.by_observer()["accuracy"]).value
-        rows.append(label | {"responder": "people", "accuracy": people})
-        for (model, threshold), evidence in zip(thresholds.items(), design.evidence, strict=True):
-            accuracy = ((evidence > threshold) == truth)[shown].mean()
-            area = area_under_roc(evidence[shown], truth[shown], np.zeros(shown.sum(), int))[0]
-            rows.append(label | {"responder": model, "accuracy": accuracy, "area": area})
+        rows.append(label | {"responder": "people", "accuracy": people, "items": shown.sum()})
+        for (model, threshold), on_items in zip(thresholds.items(), design.evidence, strict=True):
+            as_shown = on_items[shown], design.truth[shown]
+            evidence, truth = matched.get((label["factor"], label["level"], model), as_shown)
+            accuracy = ((evidence > threshold) == truth).mean()
+            area = area_under_roc(evidence, truth, np.zeros(len(truth), int))[0]
+            scores = {"accuracy": accuracy, "area": area, "items": len(truth)}
+            rows.append(label | {"responder": model} | scores)
     table = as_table("model_effects", rows)
     first = table.groupby(["responder", "factor"])["accuracy"].transform("first")
     return table.assign(change=table["accuracy"] - first)
+
+
+def _on_counterparts(design: ItemDesign) -> dict[tuple[str, str, object], _Judged]:
+    """By factor, level and model, the evidence and the truth, if no level lacks a distance."""
+    dataset, found, lacking = design.dataset, {}, set()
+    for (factor, level), items in dataset.counterparts.items() if dataset.models else ():
+        at_level = replace(design, items=items)
+        for model, evidence in zip(dataset.models, design.evidence_on(at_level.pairs), strict=True):
+            found[factor, level, model] = evidence, at_level.truth
+            if np.isnan(evidence).any():
+                lacking.add((factor, model))
+    return {key: each for key, each in found.items() if (key[0], key[2]) not in lacking}

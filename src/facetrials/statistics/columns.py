@@ -182,6 +182,7 @@ COLUMNS: dict[str, dict[str, str]] = {
         "accuracy": "Proportion correct at this level. A model has one threshold for all levels.",
         "change": "`accuracy` less that at the factor's first level.",
         "area": "In same–different, the area under a model's ROC, which needs no threshold.",
+        "items": "Items judged. A model judges every item at each level that can be applied to it.",
     },
     "evidence_fits": {
         "measure": "rt_correct_ms (as its logarithm) or confidence, about each observer's mean.",
