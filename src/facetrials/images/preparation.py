@@ -38,14 +38,30 @@ _CHANGE = "replace the faces"
 
 @dataclass(frozen=True)
 class Prepared:
-    """What `prepare` did. Printing it gives a summary."""
+    """What `prepare` did. Printing it gives a summary.
+
+    Attributes
+    ----------
+    manifest
+        A row for each prepared photograph.
+    skipped
+        Each reason for skipping files -> those files.
+    alignment
+        How the faces were aligned, in words.
+    contact_sheet
+        The picture of all the faces.
+    notes
+        Sentences on what was changed, and on what the faces cannot serve.
+    changed
+        False if the study already had just these stimuli.
+    """
 
     manifest: pd.DataFrame
-    skipped: Skipped  # reason -> files
+    skipped: Skipped
     alignment: str
     contact_sheet: Path
     notes: list[str]
-    changed: bool  # False if the study already had just these stimuli
+    changed: bool
 
     def __str__(self) -> str:
         done = "Prepared" if self.changed else "Already up to date:"

@@ -9,7 +9,17 @@ from facetrials.study.errors import StudyError
 def scramble_amplitude(image: ArrayLike, seed: int = 0) -> NDArray[np.float64]:
     """Keep a grey image's phases, and draw its amplitudes from a uniform distribution.
 
-    The result has the image's mean and RMS contrast. It is not clipped to 0–255.
+    Parameters
+    ----------
+    image
+        Grey levels, as rows × columns.
+    seed
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    numpy.ndarray
+        An image with the same size, mean and RMS contrast. It is not clipped to 0–255.
     """
     grey = _grey(image)
     draws = np.random.default_rng(seed).uniform(size=grey.shape)
@@ -23,7 +33,17 @@ def scramble_amplitude(image: ArrayLike, seed: int = 0) -> NDArray[np.float64]:
 def scramble_phase(image: ArrayLike, seed: int = 0) -> NDArray[np.float64]:
     """Keep a grey image's amplitudes, and draw its phases from a uniform distribution.
 
-    The result has the image's mean and RMS contrast. It is not clipped to 0–255.
+    Parameters
+    ----------
+    image
+        Grey levels, as rows × columns.
+    seed
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    numpy.ndarray
+        An image with the same size, mean and RMS contrast. It is not clipped to 0–255.
     """
     grey = _grey(image)
     phases = _phases(np.random.default_rng(seed).standard_normal(grey.shape))

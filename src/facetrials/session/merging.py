@@ -22,12 +22,24 @@ from facetrials.study.withdrawals import Withdrawals
 
 @dataclass(frozen=True)
 class Merged:
-    """Sessions, as `<kind>/<experiment>/<session>`."""
+    """What became of the other copy's sessions, each named as `<kind>/<experiment>/<session>`.
+
+    Attributes
+    ----------
+    added
+        They were new here.
+    continued
+        They were here, but the other copy had gone further.
+    present
+        They were already here.
+    withdrawn
+        They were not copied, because the person withdrew.
+    """
 
     added: list[str] = field(default_factory=list)
-    continued: list[str] = field(default_factory=list)  # the other copy had gone further
+    continued: list[str] = field(default_factory=list)
     present: list[str] = field(default_factory=list)
-    withdrawn: list[str] = field(default_factory=list)  # and so not copied
+    withdrawn: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         lines = [f"Added {name}" for name in self.added]

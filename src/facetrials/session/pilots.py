@@ -40,6 +40,19 @@ _SIMULATED_SLOPE = 1.8
 
 @dataclass(frozen=True)
 class Pilot:
+    """A finished pilot. Printing it says which exposure to use.
+
+    Attributes
+    ----------
+    session
+        The pilot's own session.
+    estimate
+        The `exposure_ms` that gives the target, with its 95% interval from `low_ms` to
+        `high_ms`. `in_range` is false if no exposure that can be shown gives it.
+    plot
+        The picture of the psychometric function.
+    """
+
     session: Session
     estimate: Estimate
 

@@ -13,8 +13,30 @@ _PAPER_FACE_PX = (156, 215)
 
 @dataclass(frozen=True)
 class RigCheck:
+    """What the check of a rig found. Printing it gives a summary.
+
+    Attributes
+    ----------
+    name
+        The rig's name.
+    rig
+        Its settings, or None if a new rig was not fit to be written.
+    size
+        The screen's width and height in pixels.
+    refresh
+        The measured rate in `hz`, with its `jitter_ms` and the `late_share` of frames.
+    tested_keys
+        The keys that someone was asked to press.
+    problems, ready
+        Sentences on what stops it from collecting data, and whether there are none.
+    written
+        The rig's file, if that was made or changed.
+    plot
+        The picture of the intervals between frames.
+    """
+
     name: str
-    rig: Rig | None  # None if a new rig was not fit to be written
+    rig: Rig | None
     size: tuple[int, int]
     refresh: Refresh
     tested_keys: list[str]

@@ -101,12 +101,32 @@ class Pairs:
 
 @dataclass(frozen=True)
 class DistanceTable:
+    """Every model's distance for each pair of a sample and a test image that can be shown.
+
+    Attributes
+    ----------
+    pairs
+        The pairs, in the order of `values`.
+    values
+        Each model -> each pair's distance.
+    samples, tests
+        The images' ids, in the order of the rows and of the columns of `matrices`.
+    pixel_hashes
+        Each image -> the hash of the pixels that the models saw.
+    pca
+        "pixel-pca" and "gabor-pca" -> the images' weights on the principal components.
+    left_out
+        Each model that has no distances -> the reason.
+    remarks
+        Each model -> sentences that a reader must know.
+    """
+
     pairs: Pairs
-    values: dict[str, Floats] = field(default_factory=dict)  # model -> each pair's distance
-    pixel_hashes: dict[str, str] = field(default_factory=dict)  # image -> what the models saw
-    pca: dict[str, PcaWeights] = field(default_factory=dict)  # "pixel-pca", "gabor-pca"
-    left_out: dict[str, str] = field(default_factory=dict)  # model -> why it has no distances
-    remarks: dict[str, list[str]] = field(default_factory=dict)  # model -> what a reader must know
+    values: dict[str, Floats] = field(default_factory=dict)
+    pixel_hashes: dict[str, str] = field(default_factory=dict)
+    pca: dict[str, PcaWeights] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    remarks: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def samples(self) -> list[str]:
@@ -136,11 +156,31 @@ class DistanceTable:
         return [*absent, *dict.fromkeys(text for texts in self.remarks.values() for text in texts)]
 
     def wide(self) -> pd.DataFrame:
-        """A row for each pair, `image_a` and `image_b`, and a column for each model."""
+        """Lay the distances out as `make_dataset` takes them.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each pair, `image_a` and `image_b`, and a column for each model.
+        """
         samples, tests = self.pairs.names()
         return pd.DataFrame({"image_a": samples, "image_b": tests, **self.values})
 
     def between(self, model: str, samples: Names, tests: Names) -> Floats:
+        """Look up one model's distances.
+
+        Parameters
+        ----------
+        model
+            The model's name.
+        samples, tests
+            The ids of the two images of each pair.
+
+        Returns
+        -------
+        numpy.ndarray
+            A distance for each pair.
+        """
         if model in self.left_out:
             raise StudyError(f"The model {model} cannot be computed. {self.left_out[model]}")
         if model not in self.values:
@@ -155,7 +195,15 @@ class DistanceTable:
         return self.values[model][found]
 
     def require_same_images(self, shown: Mapping[str, str], session: object) -> None:
-        """Refuse a session whose faces (image -> pixel hash) are not those the models saw."""
+        """Refuse a session whose faces are not those that the models saw.
+
+        Parameters
+        ----------
+        shown
+            Each image that it showed -> the hash of its pixels.
+        session
+            What to call it in the message.
+        """
         differing = [i for i, seen in shown.items() if self.pixel_hashes.get(i, seen) != seen]
         if differing:
             raise StudyError(
