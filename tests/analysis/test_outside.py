@@ -221,3 +221,14 @@ def test_imported_images_are_named_by_any_path_that_fits_just_one(name, image, t
         assert table.wide().dropna().to_numpy().tolist() == [["s.png", image, 7]]
     else:
         assert not table.values
+
+
+def test_json_in_the_folder_is_joined_and_an_array_is_named(tmp_path, capsys):
+    (folder := tmp_path / "analysis" / "outside").mkdir(parents=True)
+    row = {"image_a": "a", "image_b": "b", "model": "net", "distance": 2.5}
+    pd.DataFrame([row]).to_json(folder / "net.json", orient="records")
+    np.save(folder / "matrix.npy", np.eye(2))
+    pairs = Pairs.listed(pd.Series(["a"]), pd.Series(["b"]))
+    joined = with_outside_by_name(DistanceTable(pairs), Study(tmp_path), "x", pairs, {})
+    assert joined.values["net"].tolist() == [2.5]
+    assert "matrix.npy cannot be read as a table" in capsys.readouterr().err

@@ -204,3 +204,11 @@ def test_a_list_saved_as_a_workbook_is_used_or_named(small):
     for _ in ("copied", "kept"):
         assert "This is your own list" in str(facetrials.design(small, "own")[0])
         assert read_items(small).equals(edited)
+
+
+def test_images_may_be_named_by_their_paths_but_no_label_is_an_error(small):
+    listed = "sample,test,condition\nimages\\Test00_Smile.PNG,test00_anger,-happy\n"
+    assert with_list(small, listed).items["sample"].tolist() == ["test00_smile"]
+    items_file(small).write_text(listed.replace("-happy", "#NAME?"))
+    with pytest.raises(StudyError, match=r"line 2: condition .* a spreadsheet's error"):
+        ready(small, "own")

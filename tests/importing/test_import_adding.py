@@ -154,3 +154,34 @@ def test_an_experiment_that_is_run_here_is_never_taken_over(desk):
     (desk.root / "experiments/X/experiment.toml").write_text('task = "same-different"')
     with pytest.raises(StudyError, match="X is an experiment that is run here"):
         desk.add(f"{HEADER} / 1,a,1,500", columns=WHO)
+
+
+def test_numbers_that_a_spreadsheet_respelt_are_the_same_items_levels_and_people(desk):
+    header = "participant,item,contrast,correct,rt_ms"
+    rows = "007,01,0.50,1,500 / 007,02,1.00,0,600 / 007,03,0.50,1,700"
+    desk.add(f"{header} / {rows}", columns={"factor": "contrast"})
+    again = "7.0,1,0.5,1,500 / 7.0,2,1,0,600 / 7.0,3,0.5,1,700 / 8,1,0.5,0,800"
+    desk.add(desk.file(f"{header} / {again}", "saved.csv"))
+    assert desk.column("participant") == ["007", "007", "007", "8"]
+    assert desk.column("item") == ["01", "02", "03", "01"]
+    assert desk.column("contrast") == ["0.50", "1.00", "0.50", "0.50"]
+
+
+def test_items_that_one_file_tells_apart_stay_apart(desk):
+    desk.add("participant,item,correct / 1,1.1,1 / 1,1.10,0")
+    desk.add(desk.file("participant,item,correct / 2,1.10,1", "later.csv"))
+    assert desk.column("item") == ["1.1", "1.10", "1.10"]
+
+
+def test_levels_that_a_spreadsheet_took_for_formulas_are_not_pooled(desk):
+    with pytest.raises(StudyError, match=r"line 2: mood '#NAME\?' is a spreadsheet's error"):
+        desk.add("participant,item,mood,correct / 1,a,#NAME?,1", columns={"factor": "mood"})
+
+
+@pytest.mark.parametrize("spoilt", ["1.23457E+15", ""])
+def test_a_spoilt_key_cannot_bring_back_someone_who_withdrew(desk, spoilt):
+    desk.add("participant,item,correct / 1234567890123456,a,1 / 2,a,0")
+    facetrials.withdraw(desk.root, "anon-001")
+    (desk.imported.folder / "key.csv").write_text(f"participant,original\nanon-001,{spoilt}\n")
+    with pytest.raises(StudyError, match=r"key\.csv.*(rounded|incomplete)"):
+        facetrials.load_trials(desk.root)

@@ -118,7 +118,7 @@ def test_an_onnx_network_that_does_not_state_its_input_is_refused(network, dista
 @pytest.mark.parametrize(
     ("network", "message"),
     [
-        ({"source": "a.onnx", "inpt": "sface"}, "has no key inpt"),
+        ({"source": "a.onnx", "inpt": "sface"}, "inpt is not a setting. Did you mean input"),
         ({"source": "a.onnx", "input": "facenet"}, "'imagenet', 'arcface' or 'sface'"),
         ({"source": "a.onnx", "sd": [1, 0, 1]}, "has an sd of 0"),
         ({"source": "facebook/dinov2-small", "input": "arcface"}, "follows its own preprocessor"),

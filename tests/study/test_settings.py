@@ -3,8 +3,10 @@ from studies import command, set_settings
 
 import facetrials
 from facetrials import StudyError
+from facetrials.data.imported.settings import ImportedSettings
 from facetrials.designs.experiment import Experiment
 from facetrials.study.settings.rig import Rig
+from facetrials.study.settings.section import read_toml, validate
 
 MTS = "match-to-sample"
 
@@ -56,6 +58,26 @@ def test_a_mistake_is_refused_by_name(study, old, new, message):
     path.write_text(path.read_text("utf-8").replace(old, new, 1), "utf-8")
     with pytest.raises(StudyError, match=rf"experiment\.toml.*{message}"):
         Experiment.open(study, MTS)
+
+
+@pytest.mark.parametrize(
+    ("toml", "message"),
+    [
+        ("[models.networks.net]\nsorce = 'a'", r"\[models.networks.net\] sorce .* mean source"),
+        ("[models.networks]\nNet = 'a'", r"\[models.networks\] Net is 'Net', but .* letter first"),
+        ('[models.code]\nnet = "C:\\lab\\net.py"', "write / in place of each backslash"),
+        ("[import]\nmean = {}", r"\[import\] mean is not a setting. Did you mean means"),
+        ("[imports]", "Did you mean import"),
+        ("[analysis]\nwindows = False", "Write true or false"),
+        ("[analysis]\nexclude_participants = [7]", "is 7, but .* Put it in quotes"),
+        ("[analysis]\nfactors = 'age'", "Put it in square brackets"),
+        ("[analysis]\nseed = '7'", "Remove the quotes"),
+    ],
+)
+def test_a_mistake_under_any_kind_of_table_comes_with_its_mend(tmp_path, toml, message):
+    (path := tmp_path / "experiment.toml").write_text(toml)
+    with pytest.raises(StudyError, match=message):
+        validate(ImportedSettings, read_toml(path), path)
 
 
 def test_checkerboard_shifts_must_follow_the_squares(study):

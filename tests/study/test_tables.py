@@ -11,7 +11,7 @@ import pytest
 from facetrials import StudyError
 from facetrials.designs.experiment import items_hash
 from facetrials.study.files import value_hash
-from facetrials.study.tables import read_table, write_table
+from facetrials.study.tables import read_numbers, read_table, write_table
 
 HEADER = ["File", "Test Condition", "n"]
 ROWS = [["Zoë.png", "-30deg", 7], ["a, b.png", "±5 €", 2.5], ["c.png", "", 0]]
@@ -137,3 +137,48 @@ def test_a_number_with_a_unit_is_written_plainly_and_hashed_as_format_1_did(tmp_
     old = read_table(tmp_path / "t.csv", ["label"])
     assert old["label"].tolist() == ["-30deg"]
     assert items_hash(old) == value_hash([["'-30deg"]])
+
+
+def test_an_error_in_a_workbook_reads_as_in_a_csv_file(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["a", "b"], ["#REF!", 1], ["#N/A", 'a t="e"']]:
+        book.active.append(row)
+    assert book.active["A2"].data_type == "e"
+    book.save(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx", ["a", "b"])
+    assert table.to_numpy().tolist() == [["#REF!", "1"], ["#N/A", 'a t="e"']]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('// saved today\n[{"a": 1}]', "line 1, character 1: .* Mend it there"),
+        ('[{"a": 1},]', "line 1, character 1\\d: .* Mend it there"),
+        ('[{"a": "sa', "cut short"),
+    ],
+)
+def test_damaged_json_is_called_cut_short_only_if_it_is(tmp_path, content, message):
+    (tmp_path / "t.json").write_text(content)
+    with pytest.raises(StudyError, match=message):
+        read_table(tmp_path / "t.json", ["a"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        ("911 1.258", None),
+        ("911 1,258", None),
+        ("500 412.345", [500, 412.345]),
+        ("2 1.258", [2, 1.258]),
+        ("911 1.258 1.5", [911, 1.258, 1.5]),
+        ("911 1.258,5", [911, 1258.5]),
+    ],
+)
+def test_a_mark_that_may_separate_thousands_is_never_guessed(tmp_path, cells, numbers):
+    (tmp_path / "t").write_text("\n".join(f"{cell};x" for cell in ["a", *cells.split()]))
+    table = read_table(tmp_path / "t", ["a", "x"])
+    if numbers:
+        assert read_numbers(table, "a").tolist() == numbers
+    else:
+        with pytest.raises(StudyError, match=r"line 3: a '1.258' is ambiguous"):
+            read_numbers(table, "a")

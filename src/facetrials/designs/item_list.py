@@ -1,6 +1,6 @@
 """Reading `items.csv`, which may be the user's own. Each column is used, carried or refused."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from pathlib import Path
 
@@ -14,12 +14,12 @@ from facetrials.judgement import DIFFERENT, SAME
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import read_bytes
 from facetrials.study.images import RECIPE_MARK, SCRAMBLED_CONDITIONS, photograph_id
-from facetrials.study.manifest import IMAGE_ID, spelt_two_ways
+from facetrials.study.manifest import IMAGE_ID, image_finder, spelt_two_ways
 from facetrials.study.progress import notice
 from facetrials.study.settings.experiment import MAX_ITEMS
 from facetrials.study.settings.factors import is_taken
 from facetrials.study.spelling import as_number, column_name, spelling_key
-from facetrials.study.tables import MAX_TABLE_MB, parse_cells, refuse_rows
+from facetrials.study.tables import MAX_TABLE_MB, parse_cells, refuse_errors, refuse_rows
 
 
 def read_list(path: Path, required: Sequence[str]) -> pd.DataFrame:
@@ -54,6 +54,7 @@ def check_items(table: pd.DataFrame, task: Task, manifest: pd.DataFrame) -> pd.D
     `answer` follow from those.
     """
     path, within = table.attrs["path"], task.settings.within
+    used_factors = task.settings.analysis.factors
     table.columns = table.rename(columns={column_name(f): f for f in within}).columns
     if not 0 < len(table) <= MAX_ITEMS:
         raise StudyError(
@@ -64,6 +65,7 @@ def check_items(table: pd.DataFrame, task: Task, manifest: pd.DataFrame) -> pd.D
     for column in labels:
         if problem := _why_not_a_label(column, task):
             raise StudyError(f"{path} has the column {column}, which {problem}.")
+    refuse_errors(table, table.columns.intersection(["item", "condition", *used_factors]))
     for factor, levels in within.items():
         if factor not in table and len(levels) > 1:
             raise StudyError(
@@ -74,12 +76,12 @@ def check_items(table: pd.DataFrame, task: Task, manifest: pd.DataFrame) -> pd.D
     for column in table.columns.intersection(task.item_columns):
         refuse_rows(table, table[column] == "", column, "is empty")
 
-    photographs = manifest.set_index("image")
+    photographs, find = manifest.set_index("image"), image_finder(manifest["image"].tolist())
     for column in task.image_columns:
-        table[column] = _plain_images(table, column, task.forms, photographs.index)
+        table[column] = _plain_images(table, column, task.forms, find)
     _fill_answers(table, task, photographs["identity"])
     _fill_conditions(table, task, photographs["condition"])
-    for column in table.columns.intersection(["condition", *task.settings.analysis.factors]):
+    for column in table.columns.intersection(["condition", *used_factors]):
         if column not in within:
             twice = spelt_two_ways(table[column]) & ~table[column].isin(photographs["condition"])
             refuse_rows(table, twice, column, "is also spelt in another way. Give it one spelling")
@@ -131,12 +133,11 @@ def _levels(table: pd.DataFrame, factor: str, levels: list[str]) -> "pd.Series[s
 
 
 def _plain_images(
-    table: pd.DataFrame, column: str, forms: Forms, photographs: pd.Index
+    table: pd.DataFrame, column: str, forms: Forms, find: Callable[[str], str | None]
 ) -> "pd.Series[str]":
     """An image may be named as it was prepared, or as the item's levels show it."""
-    named = table[column].str.removesuffix(".png")
-    problem = "is not an image in manifest.csv"
-    refuse_rows(table, ~named.map(photograph_id).isin(photographs), column, problem)
+    named = table[column].map(find).astype("str")
+    refuse_rows(table, named.isna(), column, "is not an image in manifest.csv")
 
     drawable = ~named.str.contains(RECIPE_MARK) | named.map(is_derived)
     refuse_rows(table, ~drawable, column, f"has something after {RECIPE_MARK} that is no transform")

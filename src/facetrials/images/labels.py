@@ -7,40 +7,21 @@ from pathlib import Path
 import pandas as pd
 
 from facetrials.study.errors import StudyError, some
-from facetrials.study.manifest import SPLITS, TWO_SPELLINGS, spelt_two_ways
-from facetrials.study.spelling import READ_AS_MISSING, commonest_spellings, plain_text
+from facetrials.study.manifest import refuse_second_value, with_one_spelling
+from facetrials.study.spelling import READ_AS_MISSING
 from facetrials.study.tables import refuse_rows
-
-LABELS = ("identity", "condition", "split", "group", "origin")
 
 _ID_PART_BYTES = 48
 _SIGN = re.compile(r"(?<!\S)[+\-\u2212](?=\d)")  # as in -30deg, but not in turn-30
 
 
 def tidy_labels(table: pd.DataFrame) -> pd.DataFrame:
-    """One spelling for each label, and one split and group for each person."""
-    table = table.copy()
-    for column in LABELS:
-        table[column] = table.get(column, "")
-        _refuse(table, table[column].str.contains("[\r\n]"), column, "has a line break in it")
-        table[column] = table[column].map(plain_text)
+    """The labels as the manifest will have them."""
+    table = with_one_spelling(table, _refuse)
+    refuse_second_value(table, "group", _refuse)
     for column in ("identity", "condition"):
         problem = "would be read as a missing value by pandas or R. Choose another name"
         _refuse(table, table[column].isin(READ_AS_MISSING), column, problem)
-    for column in ("split", "group", "origin"):
-        table[column] = table[column].mask(table[column].isin(READ_AS_MISSING), "")
-    table["split"] = table["split"].str.lower().replace("train", "training")
-    table["origin"] = table["origin"].str.lower()
-    _refuse(table, ~table["split"].isin(["", *SPLITS]), "split", f"is not one of {some(SPLITS)}")
-    for column in ("condition", "group"):
-        table[column] = table[column].map(commonest_spellings(table[column]))
-    _refuse(table, spelt_two_ways(table["identity"]), "identity", TWO_SPELLINGS)
-    for column in ("split", "group"):
-        given = table[column].where((table[column] != "") & (table["identity"] != ""))
-        theirs = given.groupby(table["identity"]).transform("first")
-        problem = f"is in more than one {column}. Give each person just one"
-        _refuse(table, given.notna() & (given != theirs), "identity", problem)
-        table[column] = theirs.fillna(table[column])
     return table
 
 

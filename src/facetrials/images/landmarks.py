@@ -94,11 +94,11 @@ def _from_table(path: Path, photographs: list[str]) -> LandmarkSource:
             f"{path} has no row for {some(lacking, 3)}. {_ONE_SOURCE}. Add the row(s), with "
             "paths that are absolute or relative to the table, or use `--landmarks detect`."
         )
-    points = xy[:, 0::2] + 1j * xy[:, 1::2]
+    points, unit = xy[:, 0::2] + 1j * xy[:, 1::2], table.attrs["unit"]
     return LandmarkSource(
         path.name,
         {photograph: points[row] for photograph, row in found.items()},
-        {photograph: f"{path}, line {table.index[row]}" for photograph, row in found.items()},
+        {photograph: f"{path}, {unit} {table.index[row]}" for photograph, row in found.items()},
     )
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from facetrials.images.labels import LABELS, image_ids
+from facetrials.images.labels import image_ids
 from facetrials.images.landmarks import COORDINATES
 from facetrials.images.sources import Listing
 from facetrials.study.errors import StudyError
-from facetrials.study.manifest import UNLABELLED
+from facetrials.study.manifest import LABELS, UNLABELLED
 from facetrials.study.tables import refuse_rows
 
 _CAMERAS = "img|image|dsc[a-z]?|pxl|dji|gopr|mvimg|p|photo|foto|pic|picture|face|scan|shot|frame"

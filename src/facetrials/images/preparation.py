@@ -10,7 +10,6 @@ import pandas as pd
 from facetrials.images import replacement
 from facetrials.images.build import keep_usable, write_companions, write_stimuli
 from facetrials.images.changes import refuse_to_undo_manipulations
-from facetrials.images.labels import LABELS
 from facetrials.images.landmarks import COORDINATES, alignment_of, choose_landmarks
 from facetrials.images.missing_conditions import label_photographs
 from facetrials.images.photograph import photograph_hash
@@ -24,6 +23,7 @@ from facetrials.images.treatment import Treatment
 from facetrials.study.files import file_hash, value_hash
 from facetrials.study.layout import Study
 from facetrials.study.manifest import (
+    LABELS,
     SPLITS,
     UNLABELLED,
     read_manifest,

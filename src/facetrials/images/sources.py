@@ -12,12 +12,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from facetrials.images.labels import LABELS, tidy_labels
+from facetrials.images.labels import tidy_labels
 from facetrials.images.namings import LONDON, Label, Naming, recognise
 from facetrials.images.photograph import FORMAT_NAMES, SUFFIXES, read_photograph
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import is_litter
-from facetrials.study.spelling import plain_text
+from facetrials.study.manifest import LABELS
+from facetrials.study.spelling import commonest_spellings, plain_text, spelling_key
 from facetrials.study.tables import read_table, refuse_rows
 
 MAX_FILES = 200_000
@@ -201,5 +202,8 @@ def _label_by_folder(relative: Path, labelled: bool) -> Label | str:
 def london_groups(path: Path) -> dict[str, str]:
     """Each person's gender and ethnicity, as in `female-east_asian`."""
     info = read_table(path, ("face_id", "face_gender"))
+    for column in info.columns.intersection(["face_gender", "face_eth"]):
+        info[column] = info[column].map(commonest_spellings(info[column]))
     groups = (info["face_gender"] + "-" + info.get("face_eth", "")).str.strip("-")
-    return dict(zip(info["face_id"].str.zfill(3), groups, strict=True))
+    people = info["face_id"].map(spelling_key).str.zfill(3)
+    return dict(zip(people[groups != ""], groups[groups != ""], strict=True))

@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import re
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time
 from itertools import chain, islice
@@ -18,6 +20,7 @@ _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 30
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
 _JSON_START = re.compile(r'\s*(\[\s*[{\]\[]|\{\s*")')
+_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c\s[^<>]*?\bt=)"e"')
 _BETWEEN_JSON = re.compile(r"[\s,]*")
 
 csv.field_size_limit(2**31 - 1)  # online experiments put whole recordings in one cell
@@ -44,7 +47,8 @@ def open_grid(content: bytes | str, path: Path, wanted: Sequence[str]) -> Grid:
     text = io.StringIO(content, None) if isinstance(content, str) else _decoded(content, path)
     head = list(islice(text, _HEADER_SEARCH_LINES))
     head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
-    if _JSON_START.match(start := "".join(head)):
+    start, named_json = "".join(head), path.suffix.lower() in (".json", ".jsonl")
+    if _JSON_START.match(start) or (named_json and _JSON_START.match("".join(head[1:]))):
         return _json(start + text.read(), path)
     if "\0" in start[:1000].rstrip("\0"):
         raise _unreadable(path)
@@ -130,13 +134,13 @@ def _workbook(data: bytes, path: Path, wanted: set[str]) -> Grid:
 
     merges = b"opendocument" not in data[:100]  # those of an .ods file cannot be read
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(_with_errors_as_text(data)))
         sheets = {
             sheet.name: _cells(book, sheet.name, merges)
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         }
-    except CalamineError:
+    except (CalamineError, zipfile.BadZipFile, zlib.error):
         raise _unreadable(path) from None
     headers = [
         _best_header(
@@ -160,6 +164,23 @@ def _workbook(data: bytes, path: Path, wanted: set[str]) -> Grid:
     return Grid(path, header, line, enumerate(texts, start=line + 1), unit="row")
 
 
+def _with_errors_as_text(data: bytes) -> bytes:
+    """Calamine reads #REF! in an .xlsx file as an empty cell, which would pass for a miss."""
+    if not data.startswith(b"PK"):
+        return data
+    with zipfile.ZipFile(io.BytesIO(data)) as book:
+        sheets = (name for name in book.namelist() if name.startswith("xl/worksheets/"))
+        with_errors = {name for name in sheets if b' t="e"' in book.read(name)}
+        if not with_errors:
+            return data
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as changed:
+            for name in book.namelist():
+                part = book.read(name)
+                as_text = _ERROR_CELL.sub(rb'\1"str"', part) if name in with_errors else part
+                changed.writestr(name, as_text)
+    return copy.getvalue()
+
+
 def _cells(book: Any, name: str, merges: bool) -> list[list[Any]]:
     """A cell that is merged down several rows labels each of them."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
@@ -179,9 +200,11 @@ def _json(text: str, path: Path) -> Grid:
             value, place = decoder.raw_decode(text, place)
             records += _records(value)
     except json.JSONDecodeError as error:
+        is_cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        cause = "The file may have been cut short" if is_cut else "Mend it there, in a copy"
         raise StudyError(
             f"{path}, line {error.lineno}, character {error.colno}: this is not whole JSON "
-            f"({error.msg.lower()}). The file may have been cut short."
+            f"({error.msg.lower()}). {cause}."
         ) from None
     except RecursionError:
         raise _unreadable(path) from None

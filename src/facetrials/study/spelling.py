@@ -11,6 +11,10 @@ READ_AS_MISSING = frozenset({  # by pandas.read_csv, and "NA" by R
     "<NA>", "N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null",
 })  # fmt: skip
 
+# What a spreadsheet saves in place of a value: #NAME? for -happy, and 1.23E+15 for a long id.
+SPREADSHEET_ERROR = re.compile(r"#[¿¡]?[A-ZА-Я][A-ZА-Я/]+0?[!?]|Err:\d{3}")
+ROUNDED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
+
 _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _NUMBER = re.compile(r"[+-]?([0-9]*[.,])?[0-9]+([eE][+-]?[0-9]{1,3})?")
 

@@ -1,7 +1,7 @@
 """Tables in and out. Reading takes them as people save them; writing gives one plain CSV."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from sys import intern
 from typing import NamedTuple
@@ -10,11 +10,15 @@ import numpy as np
 import pandas as pd
 
 from facetrials.study.errors import StudyError, some
-from facetrials.study.files import read_bytes, replacing
-from facetrials.study.grids import Grid, open_grid
-from facetrials.study.spelling import column_name
+from facetrials.study.files import HeldOpenError, read_bytes, replacing
+from facetrials.study.grids import SUFFIXES, Grid, open_grid
+from facetrials.study.progress import notice
+from facetrials.study.spelling import ROUNDED_ID, SPREADSHEET_ERROR, column_name
 
 MAX_TABLE_MB = 50
+IS_AN_ERROR = "is a spreadsheet's error. Type the value again, with ' before a leading -, + or ="
+IS_ROUNDED = "has been rounded by a spreadsheet, so people cannot be told apart"
+_ARRAY_SUFFIXES = (".npy", ".npz", ".mat", ".rds", ".parquet", ".feather", ".gz", ".zip")
 _FORMULA = r"(?![+-][0-9]+(\.[0-9]+)?\Z)[=+\-@\t\r]"  # a signed number, such as -45, is none
 _WITH_UNIT = re.compile(r"[+-][0-9]+(\.[0-9]+)?([^\W\d_]+|°)")  # nor is -30deg
 
@@ -47,6 +51,18 @@ class Cells(NamedTuple):
 def read_table(path: Path, required: Sequence[str], max_mb: int = MAX_TABLE_MB) -> pd.DataFrame:
     """Read a table as trimmed text, with "" in empty cells and line numbers as its index."""
     return parse_cells(read_bytes(path, max_mb), path, required).table()
+
+
+def tables_among(paths: Iterable[Path], required: Sequence[str]) -> Iterator[pd.DataFrame]:
+    """A CSV file must be such a table. Any other may as well be notes, and is only named if not."""
+    for path in paths:
+        if (suffix := path.suffix.lower()) in (*SUFFIXES, *_ARRAY_SUFFIXES):
+            try:
+                yield read_table(path, required)
+            except StudyError as error:
+                if suffix in (".csv", ".tsv") or isinstance(error, HeldOpenError):
+                    raise
+                notice(f"Not used: {error}")
 
 
 def parse_cells(content: bytes | str, path: Path, required: Sequence[str]) -> Cells:
@@ -107,6 +123,30 @@ def refuse_rows(table: pd.DataFrame, bad: "pd.Series[bool]", column: str, proble
         )
 
 
+def refuse_errors(table: pd.DataFrame, columns: Iterable[str]) -> None:
+    """Labels that a spreadsheet has made into #NAME? would otherwise count as one label."""
+    for column in columns:
+        if errors := list(filter(SPREADSHEET_ERROR.fullmatch, table[column].unique())):
+            refuse_rows(table, table[column].isin(errors), column, IS_AN_ERROR)
+
+
+def refuse_lost_ids(table: pd.DataFrame, column: str) -> None:
+    """An id that a spreadsheet has spoilt would match nobody."""
+    refuse_errors(table, [column])
+    rounded = table[column].str.fullmatch(ROUNDED_ID.pattern)
+    refuse_rows(table, rounded, column, f"{IS_ROUNDED}. Type the id again in a text editor")
+
+
+def _has_thousands_points(text: "pd.Series[str]") -> bool:
+    """Whether 1.258 is among whole numbers such as 911, and no cell has other decimals."""
+    pointed = text[text.str.contains(".", regex=False)]
+    return bool(
+        pointed.str.fullmatch(r"[+-]?[1-9]\d{0,2}(\.\d{3})+").all()
+        and pointed.str.fullmatch(r"[+-]?\d\.\d{3}").any()
+        and text.str.fullmatch(r"[+-]?[1-9]\d\d").any()
+    )
+
+
 def _ungrouped(text: "pd.Series[str]") -> "pd.Series[str]":
     """Without thousands separators, where a cell such as 1,610.3 shows which mark they are."""
     for group, decimal in ((",", "."), (".", ","), ("\xa0\u202f '’", ".,")):
@@ -122,12 +162,14 @@ def read_numbers(table: pd.DataFrame, column: str, allow_empty: bool = False) ->
     """A column of `read_table` as finite floats. Decimal commas are read where unambiguous."""
     text = _ungrouped(table[column].str.replace("\u2212", "-"))
     commas, points = text.str.contains(",", regex=False), text.str.contains(".", regex=False)
+    ambiguous = "is ambiguous. Save numbers with a decimal point and no thousands separator"
     if commas.any():
         could_be_thousands = text[commas].str.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+").all()
         if points.any() or could_be_thousands:
-            problem = "is ambiguous. Save numbers with a decimal point and no thousands separator"
-            refuse_rows(table, commas, column, problem)
+            refuse_rows(table, commas, column, ambiguous)
         text = text.str.replace(",", ".")
+    elif _has_thousands_points(text):
+        refuse_rows(table, points, column, ambiguous)
     empty = (text == "") & allow_empty
     is_number = text.str.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
     numbers = text.where(is_number).astype(float)

@@ -8,11 +8,20 @@ from typing import Self
 import pandas as pd
 
 from facetrials.study.files import listed
+from facetrials.study.layout import Study
+from facetrials.study.progress import notice
 from facetrials.study.sessions import Session, same_id
-from facetrials.study.tables import read_table, write_table
+from facetrials.study.spelling import READ_AS_MISSING, plain_text, spelling_key
+from facetrials.study.tables import (
+    read_table,
+    refuse_lost_ids,
+    refuse_rows,
+    tables_among,
+    write_table,
+)
 from facetrials.study.words import counted
 
-_FILE = "withdrawn.csv"
+_FILE = Path("withdrawn.csv")
 _COLUMNS = ["participant", "experiment"]
 
 
@@ -31,13 +40,13 @@ class Withdrawals:
     @classmethod
     def read(cls, participants_folder: Path) -> Self:
         """Copies count too, since a sync client makes one when two rigs both add a line."""
-        path = participants_folder / _FILE
-        files = listed(participants_folder, f"{path.stem}*{path.suffix}")
-        tables = (
-            read_table(f, _COLUMNS[:1]).reindex(columns=_COLUMNS, fill_value="") for f in files
+        files = [f for f in listed(participants_folder) if f.name.lower().startswith(_FILE.stem)]
+        pairs = (
+            pair
+            for table in tables_among(files, _COLUMNS[:1])
+            for pair in _pairs(table, Study(participants_folder.parent))
         )
-        pairs = ((who, where) for table in tables for who, where in table.to_numpy() if who)
-        return cls(path, tuple(dict.fromkeys(pairs)))
+        return cls(participants_folder / _FILE, tuple(dict.fromkeys(pairs)))
 
     def ids(self, experiment: str) -> list[str]:
         return [who for who, where in self.pairs if where.casefold() in ("", experiment.casefold())]
@@ -56,4 +65,31 @@ class Withdrawals:
         return type(self)(self.path, (*self.pairs, *new))
 
     def save(self) -> None:
-        write_table(self.path, pd.DataFrame(self.pairs, columns=_COLUMNS))
+        """Columns that the lab has added, such as a date, are kept."""
+        table = pd.DataFrame(columns=_COLUMNS, dtype="str")
+        if self.path.exists():
+            table = read_table(self.path, _COLUMNS[:1])
+        there = set(_pairs(table, Study(self.path.parents[1])))
+        new = pd.DataFrame([pair for pair in self.pairs if pair not in there], columns=_COLUMNS)
+        write_table(self.path, pd.concat([table, new], ignore_index=True))
+
+
+def _pairs(table: pd.DataFrame, study: Study) -> list[tuple[str, str]]:
+    """With experiments as the study spells them. R writes NA for an empty cell."""
+    table = table.reindex(columns=_COLUMNS, fill_value="")
+    nobody = (table["participant"] == "") & (table["experiment"] != "")
+    refuse_rows(table, nobody, "participant", "is empty. Give the id, or delete the line")
+    refuse_lost_ids(table, "participant")
+    names = study.experiment_names()
+    spelt = {spelling_key(word): "" for word in ("", "all", *READ_AS_MISSING)}
+    spelt |= {spelling_key(name): name for name in names} | {name: name for name in names}
+    pairs = []
+    for who, where in table[table["participant"] != ""].to_numpy():
+        experiment = spelt.get(where, spelt.get(spelling_key(where)))
+        if experiment is None and names:  # it may be on another rig
+            notice(
+                f"{table.attrs['path']}: {where!r} is no experiment of this study, so that line "
+                "leaves nobody out here. Correct the name, or leave it empty for every experiment."
+            )
+        pairs.append((plain_text(who), where if experiment is None else experiment))
+    return pairs

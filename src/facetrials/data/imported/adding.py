@@ -17,6 +17,7 @@ from facetrials.data.imported.folder import Imported, ImportRecord, SourceFile, 
 from facetrials.data.imported.people import replace_ids
 from facetrials.data.imported.pictures import Pictures, find_pictures
 from facetrials.data.imported.repeated_runs import without_repeated_runs
+from facetrials.data.imported.respelling import respell_labels
 from facetrials.data.imported.rows import TrialRows, factor_names, read_rows
 from facetrials.data.imported.scoring import score
 from facetrials.data.imported.settings import ColumnMap, image_roles
@@ -55,6 +56,7 @@ def add_files(
     rows = read_rows([*given.values()], mapping) if given else None
     if rows:
         keep_trials(rows)
+        respell_labels(rows, stored)
     if not images and record.images_folder and image_roles(mapping.used):
         images = Path(record.images_folder) if Path(record.images_folder).is_dir() else None
     pictures = find_pictures(imported.study, rows, stored, record, imported.folder, images)

@@ -17,7 +17,8 @@ from facetrials.study.layout import Study
 from facetrials.study.sessions import same_id
 from facetrials.study.settings.analysis import AnalysisSettings
 from facetrials.study.settings.section import read_toml, validate
-from facetrials.study.tables import read_table, write_table
+from facetrials.study.spelling import plain_text
+from facetrials.study.tables import read_table, refuse_lost_ids, write_table
 from facetrials.study.words import counted, number, percent, sentences
 
 PROTOCOL = "imported"
@@ -132,7 +133,9 @@ class Imported:
         if not (self.folder / _KEY).exists():
             return {}
         table = read_table(self.folder / _KEY, ["participant", "original"])
-        return dict(zip(table["original"], table["participant"], strict=True))
+        refuse_lost_ids(table, "original")
+        table = table[table["original"] != ""]
+        return dict(zip(table["original"].map(plain_text), table["participant"], strict=True))
 
     @property
     def analysis(self) -> AnalysisSettings:

@@ -5,8 +5,10 @@ from collections.abc import Collection, Sequence
 from itertools import count
 
 from facetrials.data.imported.cells import each
+from facetrials.data.imported.respelling import respell
 from facetrials.data.imported.rows import TrialRows
-from facetrials.study.spelling import spelling_key
+from facetrials.study.spelling import ROUNDED_ID, spelling_key
+from facetrials.study.tables import IS_ROUNDED
 
 # What is known to be a lab's own code is kept: 007, P12, sub-01. Anything else may be a name.
 _CODE = re.compile(
@@ -15,7 +17,6 @@ _CODE = re.compile(
     re.IGNORECASE,
 )
 ALIAS = "anon-"  # and a number, in place of any other id
-_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
 def replace_ids(
@@ -23,15 +24,14 @@ def replace_ids(
 ) -> dict[str, str]:
     """Gives the whole key: each original id -> the one that stands for it."""
     table, key = rows.table, dict(earlier_key)
-    problem = "has been rounded by a spreadsheet, so people cannot be told apart. Use the original"
-    rounded = each(table["participant"], lambda name: bool(_ROUNDED.fullmatch(name)), bool)
-    rows.refuse(rounded, "participant", f"{problem} file")
+    rounded = each(table["participant"], lambda name: bool(ROUNDED_ID.fullmatch(name)), bool)
+    rows.refuse(rounded, "participant", f"{IS_ROUNDED}. Use the original file")
     if rows.mapping.files_are_people:  # every download may be named data.json
         table["participant"] = each(
             table["file"], lambda i: f"{rows.paths[i].name} {hashes[i][:8]}"
         )
     else:
-        _respell(rows, [*key, *earlier])
+        respell(rows, "participant", [*key, *earlier], spelling_key)
     taken = {*key.values(), *earlier}
     free = (alias for number in count(1) if (alias := f"{ALIAS}{number:03d}") not in taken)
     for name in table["participant"].unique():
@@ -39,22 +39,3 @@ def replace_ids(
             key[name] = next(free)
     table["participant"] = each(table["participant"], lambda name: key.get(name, name))
     return key
-
-
-def _respell(rows: TrialRows, earlier: Sequence[str]) -> None:
-    """007 in one file and 7 in another are one person. In the same file, they are two."""
-    table = rows.table
-    named = table[["file", "participant"]].drop_duplicates()
-    named["key"] = each(named["participant"], spelling_key)
-    two_people = {*named["key"][named.duplicated(["file", "key"])]}
-    first: dict[str, str] = {}
-    for name in [*earlier, *named["participant"]]:
-        first.setdefault(spelling_key(name), name)
-    exact = {*earlier}
-
-    def spelt(name: str) -> str:
-        return (
-            name if name in exact or spelling_key(name) in two_people else first[spelling_key(name)]
-        )
-
-    table["participant"] = each(table["participant"], spelt)

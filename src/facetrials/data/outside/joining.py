@@ -1,7 +1,7 @@
 """Distance tables made elsewhere, joined to the study's own."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -19,10 +19,16 @@ from facetrials.study.errors import StudyError, some
 from facetrials.study.files import file_hash, listed
 from facetrials.study.images import photograph_id
 from facetrials.study.layout import Study
-from facetrials.study.manifest import read_manifest
+from facetrials.study.manifest import image_finder, read_manifest
 from facetrials.study.progress import notice
 from facetrials.study.spelling import READ_AS_MISSING, plain_text
-from facetrials.study.tables import read_numbers, read_table, refuse_rows
+from facetrials.study.tables import (
+    read_numbers,
+    read_table,
+    refuse_errors,
+    refuse_rows,
+    tables_among,
+)
 
 FOLDER = Path("analysis", "outside")
 MAX_MODELS = 200
@@ -42,7 +48,6 @@ def with_outside(
     Each must give the pairs `shown`, which by default are the items'. Others that it lacks are NaN.
     """
     study, hashes = experiment.study, _photograph_hashes(experiment.manifest)
-    photographs = {plain_text(image).casefold(): image for image in hashes}
     if shown is None:
         items = experiment.shown_items
         columns = Judgement.of(items).test_columns
@@ -50,7 +55,7 @@ def with_outside(
             pd.concat([items["sample"]] * len(columns)), pd.concat([items[c] for c in columns])
         )
     images = _Images(
-        lambda name: _image_id(name, photographs),
+        image_finder(hashes),
         lambda image: (photograph_id(image), hashes[photograph_id(image)]),
         only_these=not any(map(study.is_imported, study.experiment_names())),
     )
@@ -77,7 +82,7 @@ def with_outside_by_name(
 
 
 def outside_models(study: Study) -> set[str]:
-    return {model for path in _in_folder(study) for model in _read(path)["model"].unique()}
+    return {model for rows in _in_folder(study) for model in _checked(rows)["model"].unique()}
 
 
 def remember_faces(study: Study) -> None:
@@ -85,9 +90,9 @@ def remember_faces(study: Study) -> None:
     with suppress(StudyError):
         hashes, origins = _photograph_hashes(read_manifest(study)), OutsideOrigins(study)
         origins.note_end_of(hashes)
-        for path in _in_folder(study):
+        for path in listed(study.root / FOLDER):
             with suppress(StudyError):
-                for _, rows in _read(path).groupby("model"):
+                for _, rows in _checked(read_table(path, COLUMNS)).groupby("model"):
                     origins.note(rows["distance"], hashes)
         origins.save()
 
@@ -102,19 +107,8 @@ def _photograph_hashes(manifest: pd.DataFrame) -> dict[str, str]:
     return dict(zip(manifest["image"], manifest["sha256"].str.lower(), strict=True))
 
 
-def _in_folder(study: Study) -> list[Path]:
-    """A text file or a workbook counts if it has the columns, since it may as well be notes."""
-    paths = []
-    for path in listed(study.root / FOLDER):
-        if path.suffix.lower() in (".csv", ".tsv"):
-            paths.append(path)
-        elif path.suffix.lower() in (".txt", ".xlsx", ".xls", ".ods"):
-            try:
-                read_table(path, COLUMNS)
-                paths.append(path)
-            except StudyError as error:
-                notice(f"Not joined: {error}")
-    return paths
+def _in_folder(study: Study) -> Iterator[pd.DataFrame]:
+    return tables_among(listed(study.root.resolve() / FOLDER), COLUMNS)
 
 
 def _joined(
@@ -126,8 +120,10 @@ def _joined(
     files: Sequence[str | Path],
 ) -> DistanceTable:
     values, origins = dict(table.values), OutsideOrigins(study)
-    for path in dict.fromkeys(Path(path).resolve() for path in [*_in_folder(study), *files]):
-        for model, given in _read(path).groupby("model", sort=False):
+    asked = (read_table(Path(file).resolve(), COLUMNS) for file in files)
+    tables = {Path(each.attrs["path"]): each for each in (*_in_folder(study), *asked)}
+    for path, each in tables.items():
+        for model, given in _checked(each).groupby("model", sort=False):
             rows = _with_our_names(given, images)
             distances = _by_pair(rows, table.pairs)
             if np.isnan(distances).all():
@@ -152,13 +148,14 @@ def _joined(
     return replace(table, values=values, left_out=left_out)
 
 
-def _read(path: Path) -> pd.DataFrame:
-    rows = read_table(path, COLUMNS)
+def _checked(rows: pd.DataFrame) -> pd.DataFrame:
+    path = rows.attrs["path"]
     if rows.empty:
         raise StudyError(f"{path} has a header but no distances.")
     for column in ("image_a", "image_b", "model"):
         rows[column] = rows[column].map({cell: plain_text(cell) for cell in rows[column].unique()})
         refuse_rows(rows, rows[column] == "", column, "is empty")
+    refuse_errors(rows, ["image_a", "image_b", "model"])
     names = pd.Series(rows["model"].unique())
     if len(names) > MAX_MODELS:
         raise StudyError(f"{path} names {len(names)} models, and the limit is {MAX_MODELS}.")
@@ -189,15 +186,6 @@ def _with_our_names(rows: pd.DataFrame, images: _Images) -> pd.DataFrame:
             f"{again.sum()} too many."
         )
     return rows
-
-
-def _image_id(name: str, photographs: dict[str, str]) -> str | None:
-    """The id, also where a script wrote the PNG's name or path, or changed its letter case."""
-    name = name.replace("\\", "/").rpartition("/")[2].casefold().removesuffix(".png")
-    photograph = photograph_id(name)
-    if photograph not in photographs:
-        return None
-    return photographs[photograph] + name.removeprefix(photograph)
 
 
 def _path_finder(images: list[str]) -> Callable[[str], str | None]:

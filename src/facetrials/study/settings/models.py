@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from facetrials.study.settings.section import Section
+from facetrials.study.settings.section import Section, matching
 
 PAPER_MODELS = (
     "pixels-euclidean",
@@ -19,7 +19,9 @@ PAPER_MODELS = (
     "gabor-pca-mahalanobis",
 )
 
-ModelName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{2,59}$")]
+ModelName = Annotated[
+    str, matching("[a-z][a-z0-9-]{2,59}", "3 to 60 of a–z, digits and -, with a letter first")
+]
 
 
 class GaborSettings(Section):
@@ -72,8 +74,6 @@ class Network(Section):
 
 
 def _as_table(network: object) -> object:
-    if isinstance(network, dict) and (unknown := sorted(set(network) - set(Network.model_fields))):
-        raise ValueError(f"has no key {unknown[0]}. Its keys are {', '.join(Network.model_fields)}")
     return {"source": network} if isinstance(network, str) else network
 
 

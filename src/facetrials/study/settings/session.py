@@ -6,10 +6,13 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from facetrials.study.settings.section import Section
+from facetrials.study.settings.section import Section, matching
 
 Line = Annotated[str, Field(min_length=1, max_length=300)]
 Passage = Annotated[str, Field(max_length=20_000)]
+QuestionName = Annotated[
+    str, matching("[a-z][a-z0-9_]{0,31}", "up to 32 of a–z, digits and _, with a letter first")
+]
 
 # What the screen calls each key that is not a letter or a digit, unless `[text] key_names` does.
 KEY_WORDS = {
@@ -130,7 +133,7 @@ def _not_identifying(name: str) -> str:
 
 
 class Question(Section):
-    name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,31}$"), AfterValidator(_not_identifying)]
+    name: Annotated[QuestionName, AfterValidator(_not_identifying)]
     """The answer's name in the data, in lower-case letters, digits and underscores."""
     prompt: Line
     """The question as participants read it."""
