@@ -77,6 +77,9 @@ class Dataset:
     counterparts
         For a factor and a level that the experiment applies to faces, every item with the images
         that it would show at that level. Models' own effects of the factor are measured on these.
+    requested
+        The durations asked for: a column for each of `phases`, and a row for each `protocol` and
+        each combination of the levels that set any. NaN for a display that waits for an answer.
     """
 
     trials: pd.DataFrame
@@ -91,6 +94,7 @@ class Dataset:
     phases: Mapping[str, float] = field(default_factory=dict)
     about: About = About()
     counterparts: Mapping[tuple[str, str], pd.DataFrame] = field(default_factory=dict)
+    requested: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @cached_property
     def judgement(self) -> Judgement:

@@ -90,13 +90,14 @@ def test_an_effect_needs_fewer_observers_if_it_is_larger_or_within_them(bundled_
     text = path.read_text("utf-8").replace("\n[design]\n", '\n[design]\nbetween = ["b"]\n')
     path.write_text(text + factors, "utf-8")
 
-    def curves(**effects):
+    def curves(runs=100, **effects):
         effects = {f"{factor}=y": change for factor, change in effects.items()}
-        (found,) = facetrials.power(bundled_copy, "own", PAIR[:1], effects=effects, runs=100)
+        (found,) = facetrials.power(bundled_copy, "own", PAIR[:1], effects=effects, runs=runs)
         return found.curves.query("design == 'paper'").set_index(["effect", "observers"])
 
-    none, small, large = curves(a=0, b=0), curves(a=-0.05, b=-0.05), curves(a=-0.15)
-    assert none["power"].mean() < 0.08
+    none, small, large = curves(400, a=0, b=0), curves(a=-0.05, b=-0.05), curves(a=-0.15)
+    false_positives = none["power"].groupby("effect").mean()
+    assert false_positives.max() <= 0.05 + 1.645 * (0.05 * 0.95 / 400) ** 0.5
     assert large.loc[("a", 16), "power"] > 0.8 > small.loc[("a", 16), "power"]
     here = small["power_these_faces"]
     assert here["a", 12] > here["b", 12] + 0.15 and here["b", 200] > 0.9
@@ -138,7 +139,9 @@ def test_power_depends_neither_on_the_workers_nor_on_the_other_models(bundled_co
 @pytest.mark.slow
 def test_the_power_command_says_when_no_group_is_large_enough(bundled_copy):
     done = command(bundled_copy, "power", MTS, "--models", "pixels-euclidean, pixels-cosine")
-    assert "over 200  pixels-euclidean  against  pixels-cosine" in done.stdout, done.stderr
+    printed = " ".join(done.stdout.split())
+    assert "pixels-euclidean against pixels-cosine over 200" in printed, done.stderr
+    assert f"analysis/power/{MTS}/" in printed
     needed = pd.read_csv(bundled_copy / "analysis" / "power" / MTS / "needed.csv")
     assert needed["observers"].isna().all() and set(needed["source"]) == {"simulated"}
     assert list(needed["design"]) == ["paper", "random", "separating"]

@@ -283,13 +283,14 @@ def test_alone_and_offline_it_fits_a_laptop_a_phone_and_paper(request, browser, 
 
 
 @pytest.mark.slow
-def test_sessions_that_no_analysis_finds_are_named_in_the_report(study):
+def test_sessions_that_no_analysis_finds_are_named_and_reported(study, capsys):
     lost, *_ = facetrials.simulate(make_quick(study), MTS, 3)
     (lost / "session.json").unlink()
     facetrials.simulate(study, SD, 2)
     (study / "experiments" / SD).rename(study / "experiments" / "second")
     facetrials.analyze(study)
-    text = Page(study).text
+    assert "Some data in participants/ are not analysed" in Page(study).text
+    text = " ".join(capsys.readouterr().err.split())
     assert f"{lost.name}/trials.csv" in text
     assert "2 session(s) of same-different are left out" in text
 

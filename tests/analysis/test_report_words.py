@@ -11,6 +11,7 @@ from facetrials.designs.experiment import make_task
 from facetrials.report.finding import finding
 from facetrials.report.methods import methods as methods_section
 from facetrials.report.performance import effects_sentence
+from facetrials.statistics.verdict import ranked_models
 from facetrials.study import words
 
 
@@ -27,6 +28,16 @@ def test_the_headline_names_the_model_that_observers_follow():
     told = finding(factorial(3))
     assert "driver" in told.headline and "noise" not in told.headline
     assert "(chance is 25%)" in told.detail and "The simulation was driven by driver" in told.detail
+
+
+def test_the_figure_and_the_terminal_agree_with_the_verdict():
+    across = changed({"verdict": "conditions"}, p_holm=0.3, p_beyond_holm=[1e-9, 0.5, 0.5, 0.5])
+    marked = ranked_models(across).query("follows_conditions")
+    assert list(marked["model"]) == [across.models["model"][0]]
+    assert "< .001" in str(across) and "differences between conditions" in str(across)
+    nothing = changed({"verdict": "none"}, p_holm=0.3, p_beyond_holm=1e-9)
+    assert not ranked_models(nothing)["follows_conditions"].any()
+    assert "No best-fitting model was shown" in str(nothing)
 
 
 def test_a_tie_names_every_model_in_it():

@@ -103,7 +103,8 @@ def power(
         seed=seed,
     )
     print("\n\n".join(map(str, found)))
-    print("\nThe tables and curves are in analysis/power/.")
+    folders = ", ".join(f"analysis/power/{each.experiment}/" for each in found)
+    print(f"\nThe tables and curves are in {folders}.")
 
 
 def _parts(options: list[str] | None) -> list[str]:

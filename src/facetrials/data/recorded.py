@@ -12,10 +12,11 @@ from facetrials.data.description import describe
 from facetrials.data.load import INTAKE, read_observed
 from facetrials.data.model_distances import components_of, experiment_distances
 from facetrials.data.outside.joining import with_outside
+from facetrials.data.requested_durations import requested_durations
 from facetrials.data.selection import Selection, require_joinable
 from facetrials.data.tables_to_dataset import make_dataset
 from facetrials.dataset import Dataset
-from facetrials.designs.experiment import Experiment, make_task
+from facetrials.designs.experiment import Experiment
 from facetrials.study.errors import StudyError, some
 from facetrials.study.progress import notice
 from facetrials.study.sessions import Session
@@ -49,6 +50,7 @@ def recorded_dataset(
         experiment, sessions, list(table.values), [*notes, *observed.notes, *table.notes]
     )
     levels = experiment.settings.within | experiment.settings.between
+    phases, requested = requested_durations(experiment, sessions)
     dataset = make_dataset(
         trials,
         table.wide(),
@@ -58,10 +60,10 @@ def recorded_dataset(
         factors=_factors(experiment, items, observers),
         levels={} if experiment.is_papers else levels,
         components=components_of(table, experiment.settings.models),
-        phases=_phases(experiment, sessions),
+        phases=phases,
         about=replace(about, columns={**about.columns, _LISTED_ITEM: _LISTED_ITEM_IS}),
     )
-    return replace(dataset, counterparts=counterparts(experiment))
+    return replace(dataset, counterparts=counterparts(experiment), requested=requested)
 
 
 def _distinct_items(
@@ -121,14 +123,3 @@ def _factors(experiment: Experiment, items: pd.DataFrame, observers: pd.DataFram
         if known[name] in items or known[name] in observers:
             factors.append(known[name])
     return factors
-
-
-def _phases(experiment: Experiment, sessions: Sequence[Session]) -> dict[str, float]:
-    """As the sessions recorded them, which may not be as they are set now."""
-    one_each = {session.record.protocol: session for session in sessions}.values()
-    tasks = [make_task(s.record.settings, s.folder / "session.json") for s in one_each]
-    asked = pd.DataFrame([task.settings.phases for task in tasks or [experiment.task]])
-    return {
-        phase: float(ms.iloc[0]) if ms.nunique(dropna=False) == 1 else np.nan
-        for phase, ms in asked.items()
-    }

@@ -103,6 +103,9 @@ class ByLevel(NamedTuple):
     accuracy: pd.DataFrame  # model × level, as are the others
     area: pd.DataFrame
     fit: pd.DataFrame  # `r2_beyond`, with the sign of the slope
+    fit_low: pd.DataFrame  # its 95% interval, signed in the same way
+    fit_high: pd.DataFrame
+    items: "pd.Series[float]"  # that were answered at each level
     ceiling: "pd.Series[float]"
 
 
@@ -116,6 +119,9 @@ def by_level(results: Results, factor: str) -> ByLevel:
         table = table.pivot(index="model", columns="level", values=values)
         return table.reindex(index=models, columns=levels).dropna(how="all")
 
+    def signed_square(r: str) -> pd.DataFrame:
+        return wide(fits.assign(signed=fits[r] * fits[r].abs()), "signed")
+
     effects, fits = own(results.model_effects), own(results.models_by_level)
     if effects.empty:  # nobody has answered, so the levels are only those of the items
         cells = own(results.response_rates)
@@ -126,6 +132,9 @@ def by_level(results: Results, factor: str) -> ByLevel:
         own(results.conditions).set_index("level").reindex(levels),
         wide(effects, "accuracy"),
         wide(effects, "area"),
-        wide(fits.assign(signed=np.copysign(fits["r2_beyond"], fits["r_beyond"])), "signed"),
+        signed_square("r_beyond"),
+        signed_square("r_beyond_low").reindex(models),
+        signed_square("r_beyond_high").reindex(models),
+        fits.groupby("level")["items"].first().reindex(levels),
         fits.groupby("level")["ceiling_beyond"].first().reindex(levels),
     )

@@ -268,7 +268,7 @@ COLUMNS: dict[str, dict[str, str]] = {
     },
     "timing": {
         "phase": "The phase's key in [timing].",
-        "requested_ms": "Its duration in the sessions' settings. Empty if they differ.",
+        "requested_ms": "The duration asked for, with a row for each. Empty if it is not fixed.",
         "trials": "Main trials with a measured duration.",
         "mean_ms": "Mean measured duration.",
         "sd_ms": "Its standard deviation.",

@@ -26,6 +26,7 @@ def observer_table(everyone: Answers, log: pd.DataFrame) -> pd.DataFrame:
 
 
 def timing_table(answers: Answers) -> pd.DataFrame:
+    """A row for each display, and for each duration that was asked of it."""
     rows = [
         {
             "phase": phase,
@@ -36,7 +37,22 @@ def timing_table(answers: Answers) -> pd.DataFrame:
             "min_ms": shown.min(),
             "max_ms": shown.max(),
         }
-        for phase, requested_ms in answers.dataset.phases.items()
-        if (shown := pd.Series(answers.numbers(phase))).count()
+        for phase, asked in _requested_ms(answers).items()
+        for requested_ms, shown in pd.Series(answers.numbers(phase)).groupby(asked, dropna=False)
+        if shown.count()
     ]
     return as_table("timing", rows)
+
+
+def _requested_ms(answers: Answers) -> dict[str, np.ndarray]:
+    """For each display, what each trial asked of it."""
+    dataset = answers.dataset
+    asked = {phase: np.full(len(answers.rows), ms) for phase, ms in dataset.phases.items()}
+    varied = [p for p, ms in dataset.phases.items() if np.isnan(ms) and p in dataset.requested]
+    keys = dataset.requested.columns.difference(list(dataset.phases))
+    for _, cell in dataset.requested.iterrows() if varied and len(answers.rows) else ():
+        levels = cell[keys].dropna()
+        inside = (dataset.trials[levels.index] == levels).all(axis=1).to_numpy()[answers.rows]
+        for phase in varied:
+            asked[phase][inside] = cell[phase]
+    return asked

@@ -6,6 +6,7 @@ import pandas as pd
 
 from facetrials.dataset import Dataset
 from facetrials.study.settings.analysis import AnalysisSettings
+from facetrials.study.words import p_value
 
 
 @dataclass(frozen=True)
@@ -140,12 +141,16 @@ class Results:
             ]
             shown = self.models.set_index("model").rename_axis(None)[list(dict.fromkeys(columns))]
             shown = shown.dropna(axis=1, how="all")
-            lines.append(shown.to_string(float_format="{:.3f}".format, na_rep="–"))
+            formats = {name: p_value for name in shown if name.startswith("p_")}
+            text = shown.to_string(formatters=formats, float_format="{:.3f}".format, na_rep="–")
+            lines.append(text.replace("\xa0", " "))
         if summary.verdict in ("items", "conditions"):
             best, *others = summary.tied_models
             tie = f", tied with {', '.join(others)}" if others else ""
             only = " This rests on the differences between conditions, not on items within them."
             lines.append(f"Best: {best}{tie}.{only * (summary.verdict == 'conditions')}")
+        elif summary.verdict == "none":
+            lines.append("No best-fitting model was shown to predict which items were hard.")
         return "\n".join([*lines, *self.not_computed.values(), *self.notes])
 
     def __repr__(self) -> str:

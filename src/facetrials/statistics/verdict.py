@@ -23,10 +23,16 @@ def verdict(models: pd.DataFrame, has_conditions: bool) -> str:
 
 
 def ranked_models(results: Results) -> pd.DataFrame:
-    """The models, best first. Those that predict the `opposite` of what people do come last."""
+    """The models, best first. Those that predict the `opposite` of what people do come last.
+
+    A `reliable` one predicts the items within conditions. Where the verdict rests on the
+    differences between conditions, `follows_conditions` marks the others that pass that test.
+    """
     models = results.models
     opposite = (models["r_beyond"] < 0).to_numpy()
     models = models.assign(opposite=opposite, reliable=(models["p_holm"] < ALPHA) & ~opposite)
+    across = (models["p_beyond_holm"] < ALPHA_ACROSS_CONDITIONS) & ~(models["reliable"] | opposite)
+    models["follows_conditions"] = across & (results.summary.verdict == "conditions")
     order = ["r_beyond", "r2", "accuracy"]
     return models.sort_values(order, ascending=False, kind="stable", ignore_index=True)
 

@@ -28,6 +28,7 @@ from facetrials.statistics.verdict import ranked_models
 from facetrials.study.words import number
 
 _ROW_IN = 0.215
+_PALE_BLUE = "#9ecae1"
 _MOST_VECTOR_POINTS = 2000  # in a panel. More would make a PDF slow to write and to open
 
 
@@ -52,7 +53,8 @@ def models_against_ceiling(results: Results) -> Plot:
     title = "models against the ceiling" if np.isfinite(ceiling) else "the fit of each model"
     plot = row_plot(results, title, list(models["model"]), 0.42)
     axes, rows, reliable = plot.axes, np.arange(len(models)), models["reliable"].to_numpy()
-    fills, chance = np.where(reliable, BLUE, "white"), models["r2_beyond_chance"]
+    across, chance = models["follows_conditions"].to_numpy(), models["r2_beyond_chance"]
+    fills = np.select([reliable, across], [BLUE, _PALE_BLUE], "white")
     axes.hlines(rows, models["r2_beyond_low"], models["r2_beyond_high"], BLUE, lw=1.2)
     axes.plot(chance, rows, "|", color=GREY, ms=11, mew=1, clip_on=False, zorder=4)
     for shape, chosen in {"o": ~models["opposite"], "<": models["opposite"]}.items():
@@ -68,7 +70,8 @@ def models_against_ceiling(results: Results) -> Plot:
     axes.set_xlabel(f"r²{beyond}" if beyond else "Variance explained (r²)")
     kinds = [
         ("reliable", "o", BLUE, reliable.any()),
-        ("not reliable", "o", "white", (~reliable & ~models["opposite"]).any()),
+        ("conditions only", "o", _PALE_BLUE, across.any()),
+        ("not reliable", "o", "white", (~reliable & ~across & ~models["opposite"]).any()),
         ("wrong direction", "<", "white", models["opposite"].any()),
         ("chance", "|", GREY, chance.notna().any()),
     ]

@@ -70,22 +70,24 @@ class Power:
     def __str__(self) -> str:
         given, needed = self.assumptions, self.needed
         lists = dict(iter(needed.groupby(_LISTS, sort=False)))
-        rows: list[list[object]] = [[*(key[n] for key in lists), _LISTS[n]] for n in (0, 1)]
+        rows: list[list[object]] = [[_LISTS[n], *(key[n] for key in lists)] for n in (0, 1)]
 
         def add(label: str, counts: "list[int | None]") -> None:
-            rows.append([*map(in_words, counts), label])
+            rows.append([label, *map(in_words, counts)])
 
         asked = ["effect"] if self.effects else ["model_a", "model_b"]
         if not self.effects and len(needed) > len(lists):
-            add("half of the pairs", [for_half(each["observers"]) for each in lists.values()])
+            label = "enough for half of the pairs below"
+            add(label, [for_half(each["observers"]) for each in lists.values()])
         for names, each in needed.groupby(asked, sort=False):
-            add("  against  ".join(map(str, names)), list(each["observers"]))
+            add(" against ".join(map(str, names)), list(each["observers"]))
             if self.effects:
                 add(f"{names[0]}, with these faces only", list(each["observers_these_faces"]))
+        width = max(len(str(label)) for label, *_ in rows)
         lines = [
             f"{self.experiment}: observers needed for {self.target:.0%} power at p < .05 "
             f"(SIMULATED, {given.runs} runs, {given.accuracy:.1%} correct)",
-            *("".join(f"{cell!s:>11}" for cell in row[:-1]) + f"  {row[-1]}" for row in rows),
+            *(f"{row[0]:{width}}" + "".join(f"{cell!s:>12}" for cell in row[1:]) for row in rows),
             f"The experiment now has the first column's design. {self._observers}",
         ]
         if needed["observers"].isna().any():

@@ -1,4 +1,4 @@
-"""A model's own effect of a factor is the factor's doing, and not the luck of the items."""
+"""Results at each level of a factor: models' own effects, and the durations shown."""
 
 from dataclasses import replace
 
@@ -14,6 +14,7 @@ from facetrials.designs.experiment import Experiment
 from facetrials.statistics.answers import Answers
 from facetrials.statistics.by_level import model_effects
 from facetrials.statistics.item_design import ItemDesign
+from facetrials.statistics.quality import timing_table
 
 MODEL, THRESHOLD = "pixels-euclidean", 7000.0
 FACTORS = {
@@ -72,3 +73,10 @@ def test_a_label_and_a_model_with_gaps_keep_to_the_items_shown(dataset):
     )
     found = effects_in(replace(dataset, distances=pairs[shown]))
     assert found.at["down", "accuracy"] == accuracy_on(items.query("turn == 'down'"), dataset)
+
+
+def test_timing_has_a_row_for_each_duration_that_was_asked_for(dataset):
+    table = timing_table(Answers.of(dataset)).set_index("phase")
+    samples = table.loc["sample_ms", ["requested_ms", "mean_ms", "sd_ms"]].to_numpy()
+    assert samples.tolist() == [[50, 50, 0], [dataset.requested["sample_ms"].max()] * 2 + [0]]
+    assert pd.isna(table.at["test_ms", "requested_ms"]) and table.at["test_ms", "trials"] == 32
