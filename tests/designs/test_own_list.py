@@ -212,3 +212,11 @@ def test_images_may_be_named_by_their_paths_but_no_label_is_an_error(small):
     items_file(small).write_text(listed.replace("-happy", "#NAME?"))
     with pytest.raises(StudyError, match=r"line 2: condition .* a spreadsheet's error"):
         ready(small, "own")
+
+
+def test_a_factors_column_is_found_in_capitals(small):
+    listed = "SAMPLE,TEST,GRÖSSE\ntest00_smile,test00_anger,BIG\n"
+    experiment = with_list(
+        small, listed, '[factors."Größe"]\nbig = {}\nsmall = { mirror = true }\n'
+    )
+    assert experiment.items["Größe"].tolist() == ["big"]

@@ -137,6 +137,7 @@ BAD = {
     f"{PAIRS} / 1,a,b,,same,500 / 1,a,c,same,same,500": "line 2: answer is empty",
     f"{PAIRS} / 1,a,b,same,same,500 / 2,a,b,same,same,500 / ,a,b,same,same,5": "line 4: partic",
     f"{PAIRS} / 1,a,b,same,same,fast": "line 2: rt_ms 'fast' is not a number",
+    f"{PAIRS} / 1,a,b,same,same,512 734": "line 2: rt_ms '512 734' is not a number",
     f"{PAIRS} / 1,a,b,same,same,-4": "line 2: rt_ms '-4' is negative",
     f"{PAIRS} / 1,a,b,same,same,0.64": "0.64 ms, which cannot be right.*--column rt_s=rt_ms",
     f"{PAIRS} / 1,a,b,same,same,921 / 1,a,b,same,same,1.258": "line 3: rt_ms '1.258' is ambiguous",
@@ -184,3 +185,16 @@ def test_people_under_an_unknown_heading_are_not_taken_for_one_person(desk):
     rows = [f"{who},{item},1" for who in "vwxyz" for item in "ab"]
     with pytest.raises(StudyError, match="which columns hold the participant"):
         desk.add("\n".join(["Proband,item,correct", *rows]))
+
+
+def test_a_row_of_units_is_no_person(desk):
+    desk.add("participant,item,correct,rt_ms / -,-,-,ms / 1,-,1,1 391 / 1,b,0,700")
+    assert desk.column("rt_ms") == [1391, 700]
+
+
+def test_points_for_thousands_in_one_file_of_several_are_refused(desk):
+    header = "participant;item;correct;rt_ms"
+    desk.file(f"{header} / 1;a;1;1500", "1.csv")
+    desk.file(f"{header} / 2;a;1;921 / 2;b;1;800 / 2;c;1;1.258", "2.csv")
+    with pytest.raises(StudyError, match=r"2\.csv, line 4: rt_ms '1\.258' is ambiguous"):
+        desk.add(desk.originals)

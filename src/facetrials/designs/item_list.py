@@ -55,7 +55,10 @@ def check_items(table: pd.DataFrame, task: Task, manifest: pd.DataFrame) -> pd.D
     """
     path, within = table.attrs["path"], task.settings.within
     used_factors = task.settings.analysis.factors
-    table.columns = table.rename(columns={column_name(f): f for f in within}).columns
+    named = {column.casefold(): column for column in table}  # GRÖSSE is Größe in capitals
+    table.columns = table.rename(
+        columns={named.get(column_name(factor).casefold()): factor for factor in within}
+    ).columns
     if not 0 < len(table) <= MAX_ITEMS:
         raise StudyError(
             f"{path} has {len(table)} items, and should have from 1 to {MAX_ITEMS}. Mend it, or "

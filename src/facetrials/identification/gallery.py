@@ -13,6 +13,7 @@ from facetrials.models.sparse.classifier import SparseClassifier
 from facetrials.models.sparse.coding import unit_rows
 from facetrials.study.errors import StudyError
 from facetrials.study.progress import working
+from facetrials.study.spelling import spelling_key
 
 COLUMNS = ("file", "identity", "residual_ratio", "sci", "decision", "known_identity")
 _PROBES_AT_A_TIME = 512
@@ -45,7 +46,9 @@ class Gallery:
         files = [Path(file) for file in probes["file"]]
         starts = range(0, len(files), _PROBES_AT_A_TIME)
         table = pd.concat([self._decide(files[i : i + _PROBES_AT_A_TIME]) for i in starts])
-        table = table.assign(known_identity=probes["identity"].to_numpy()).reset_index(drop=True)
+        people = {spelling_key(person): person for person in self.classifier.classes_.tolist()}
+        known = [people.get(spelling_key(person), person) for person in probes["identity"]]
+        table = table.assign(known_identity=known).reset_index(drop=True)
         table.attrs["threshold"] = self.classifier.threshold
         return table
 

@@ -35,7 +35,7 @@ def list_probes(source: Path) -> pd.DataFrame:
 
 
 def _listed(source: Path, required: Sequence[str]) -> pd.DataFrame:
-    listing = list_photographs(source, required)
+    listing = list_photographs(source, required, unread=("condition", "split", "group", "origin"))
     for line in describe_skipped(listing.skipped):
         notice(f"{source}: {line}")
     return listing.table

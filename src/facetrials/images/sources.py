@@ -62,8 +62,9 @@ def list_photographs(
     source: Path,
     required: Sequence[str] = ("file", "identity"),
     ignore: Collection[Path] = (),
+    unread: Sequence[str] = (),
 ) -> Listing:
-    """The photographs in a folder, or in a table that has the required columns."""
+    """The photographs in a folder, or in a table, whose `unread` columns may hold anything."""
     if source.is_dir():
         return _list_folder(source.resolve(), "identity" in required, set(ignore))
     if not source.exists():
@@ -73,7 +74,7 @@ def list_photographs(
             f"{source} is neither a folder nor a table. Name the photographs' folder "
             "(unpack it, if it is a zip file), or a table that lists them."
         )
-    return _list_table(source, required)
+    return _list_table(source, required, unread)
 
 
 def describe_skipped(skipped: Skipped, most: int = 5) -> list[str]:
@@ -107,8 +108,8 @@ def locate(cells: "pd.Series[str]", folder: Path) -> "pd.Series[str]":
     return pd.Series([str(as_stored(path)) for path in paths], cells.index, dtype="str")
 
 
-def _list_table(path: Path, required: Sequence[str]) -> Listing:
-    table = read_table(path, required)
+def _list_table(path: Path, required: Sequence[str], unread: Sequence[str]) -> Listing:
+    table = read_table(path, required).drop(columns=list(unread), errors="ignore")
     if table.empty:
         raise StudyError(f"{path} lists no photographs.")
     for column in required:

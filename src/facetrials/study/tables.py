@@ -150,11 +150,14 @@ def _has_thousands_points(text: "pd.Series[str]") -> bool:
 def _ungrouped(text: "pd.Series[str]") -> "pd.Series[str]":
     """Without thousands separators, where a cell such as 1,610.3 shows which mark they are."""
     for group, decimal in ((",", "."), (".", ","), ("\xa0\u202f '’", ".,")):
+        if not (marked := text.str.contains(f"[{group}]")).any():
+            continue
         grouped = rf"[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{decimal}]\d+)"
-        if text.str.fullmatch(grouped).any():
-            fits = text.str.fullmatch(f"{grouped}?")
-            if (fits == text.str.contains(f"[{group}]")).all():
-                return text.str.replace(f"[{group}]", "", regex=True)
+        shows = text.str.fullmatch(grouped)
+        if group not in ",.":  # so does 1 610, whereas 512 734 may be two numbers
+            shows |= text.str.fullmatch(rf"[+-]?[1-9][{group}]\d{{3}}")
+        if shows.any() and (text.str.fullmatch(f"{grouped}?") == marked).all():
+            return text.str.replace(f"[{group}]", "", regex=True)
     return text
 
 

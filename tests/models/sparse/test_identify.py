@@ -68,6 +68,9 @@ def test_tables_and_a_gallery_of_two(folder, tmp_path):
     (tmp_path / "g.csv").write_text(f"File;Identity\n{shots[0]};007\n{shots[1]};8\n")
     (tmp_path / "p.csv").write_text(f"file\n{folder}/probes/1.png\n{folder}/probes/0.png\n")
     assert list(identify(tmp_path / "g.csv", tmp_path / "p.csv")["identity"]) == ["8", "007"]
+    (tmp_path / "p.csv").write_text(f"file,identity,split\n{folder}/probes/0.png,7,probe\n")
+    table = identify(tmp_path / "g.csv", tmp_path / "p.csv")
+    assert table[["identity", "known_identity"]].to_numpy().tolist() == [["007", "007"]]
 
 
 @pytest.mark.parametrize(

@@ -193,9 +193,11 @@ def _check_unit(rows: TrialRows, role: str, times: pd.Series, unit_ms: int) -> N
     timed = times > 0
     if role == "rt_ms":  # 1.258 among whole numbers under 1000 is 1258, with a point for thousands
         odd = timed & (times % 1 > 0) & (times < least)
-        whole = times[timed & ~odd]
-        if least <= whole.max() < 1000 and (whole % 1 == 0).all():
-            rows.refuse(odd, role, "is ambiguous. Save times without a thousands separator")
+        others = times.where(timed & ~odd)
+        whole = (others % 1).groupby(table["file"]).transform("max") == 0
+        small = others.groupby(table["file"]).transform("max").between(least, 999)
+        problem = "is ambiguous. Save times without a thousands separator"
+        rows.refuse(odd & whole & small, role, problem)
     for group in ("file", "participant"):
         medians = times[timed].groupby(table[group]).transform("median")
         wrong = ~(medians * unit_ms).between(least, most)

@@ -171,6 +171,6 @@ def settings_text(path: Path, mapping: ColumnMap) -> str:
         shipped = tomlkit.parse(read_text(papers, MAX_SETTINGS_MB))
         document.update({table: shipped[table] for table in ("models", "analysis")})
     values = mapping.model_dump(exclude_defaults=True)
-    if document.unwrap()["import"] != values:
+    if document.unwrap().get("import") != values:
         document["import"] = values
     return tomlkit.dumps(document)

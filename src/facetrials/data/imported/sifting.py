@@ -61,6 +61,7 @@ def _need_an_item(rows: TrialRows) -> None:
     table = rows.table
     roles = [*table.columns.intersection(["item"]), *image_roles(list(table))]
     filled = table[roles] != ""
+    filled.loc[table["participant"] == "-"] &= table[roles] != "-"  # a row of units has dashes
     if len(scores := table.columns.intersection(["answer", "correct"])):
         given = table[[*scores, *table.columns.intersection(["response"])]] != ""
         scored = given.all(axis="columns") & filled.any(axis="columns")
