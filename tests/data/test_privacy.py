@@ -7,10 +7,10 @@ import shutil
 
 import pandas as pd
 import pytest
-from format_1.scripted import unpack
 from PIL import Image
 from reported import MTS, SD, read_rows, write_rows
 from session.simulated_lab import configure, session
+from stored_formats.scripted import unpack
 from studies import command, make_study
 
 import facetrials

@@ -6,9 +6,9 @@ import shutil
 
 import pandas as pd
 import pytest
-from format_1.scripted import unpack
 from reported import MTS, SD, STARTED, change_record, read_rows, write_rows
 from session import simulated_lab
+from stored_formats.scripted import unpack
 from studies import SHARED, needs_shared, set_settings
 
 import facetrials

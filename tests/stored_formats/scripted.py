@@ -14,11 +14,15 @@ import facetrials
 MTS, SD = "match-to-sample", "same-different"
 KILLED = "007"
 # With the durations, these depend on the clock or on the answer given.
-MEASURED = ["response", "key", "correct", "rt_ms", "dropped_frames"]
+MEASURED = ["response", "key", "correct", "rt_ms", "dropped_frames", "confidence"]
 
 
-def unpack(root):
-    shutil.unpack_archive(Path(__file__).with_name("study.zip"), root)
+def folder_of(version):
+    return Path(__file__).parents[1] / f"format_{version}"
+
+
+def unpack(root, version=1):
+    shutil.unpack_archive(folder_of(version) / "study.zip", root)
     return root
 
 
@@ -35,8 +39,11 @@ def consent_keys_and_intake(desk, hand="1", age="25"):
         desk.answer_page(key)
 
 
-def take_part(desk, is_over, choose=lambda: "f"):
-    """Turn the pages and answer each test display. Gives the hash of every face and mask seen."""
+def take_part(desk, is_over, choose=lambda: "f", displays=2, rating=None):
+    """Turn the pages and answer each test display. Gives the hash of every face and mask seen.
+
+    A trial has this many `displays` of faces, and `rating` is the key for its confidence.
+    """
     seen, faces = [], 0
     while not is_over():
         sight = desk.next_sight()
@@ -44,8 +51,11 @@ def take_part(desk, is_over, choose=lambda: "f"):
             seen.append(digest(sight.pixels.tobytes()))
         if sight.kind == "faces":
             faces += 1
-            if faces % 2 == 0 and (key := choose()):
+            if faces % displays == 0 and (key := choose()):
                 desk.key(key)
+                if rating:
+                    desk.next_sight()
+                    desk.answer_page(rating)
         elif sight.kind == "page" and not is_over():
             desk.answer_page()
     return seen
