@@ -1,7 +1,7 @@
 """What observers judge, as a table of items shows it, and what a model's distances say of that."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
 from typing import Self
@@ -16,6 +16,16 @@ FOIL = re.compile(r"foil(_\d+)?")
 # Gives the distance from each item's sample to the image in the named column. Items are on the
 # last axis, and any axes before it (models, permutations, windows) are carried along.
 DistanceTo = Callable[[str], np.ndarray]
+
+
+def is_image_column(name: object) -> bool:
+    """Whether a column of this name, in items or trials, says which image is shown."""
+    return name in ("sample", "test", "match") or bool(FOIL.fullmatch(str(name)))
+
+
+def images_in(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:
+    """Each image that these columns name, once, in the order of the rows."""
+    return list(pd.unique(table[list(columns)].to_numpy().ravel()))
 
 
 @dataclass(frozen=True)

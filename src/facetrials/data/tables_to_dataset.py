@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from facetrials.dataset import About, Components, Dataset
-from facetrials.judgement import DIFFERENT, FOIL, SAME, Judgement
+from facetrials.judgement import DIFFERENT, SAME, Judgement, images_in, is_image_column
 from facetrials.study.errors import StudyError, some
 from facetrials.study.sessions import Source
 
@@ -140,7 +140,7 @@ def _with_sessions(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def _image_columns(table: pd.DataFrame) -> list[str]:
-    return [c for c in table if c in ("sample", "test", "match") or FOIL.fullmatch(str(c))]
+    return list(filter(is_image_column, table))
 
 
 def _with_items(trials: pd.DataFrame) -> pd.DataFrame:
@@ -240,7 +240,7 @@ def _images(given: pd.DataFrame | None, items: pd.DataFrame, judgement: Judgemen
     given = given.reindex(columns=columns).astype("str").fillna("")
     if len(twice := given.loc[given["image"].duplicated(), "image"]):
         raise StudyError(f"The images list {some(twice.unique())} more than once.")
-    shown = pd.unique(items[list(judgement.image_columns)].to_numpy().ravel())
+    shown = images_in(items, judgement.image_columns)
     every = pd.Index(given["image"]).union(pd.Index(shown, dtype="str"), sort=False)
     return given.set_index("image").reindex(every, fill_value="").reset_index(names="image")
 

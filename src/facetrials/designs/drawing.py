@@ -30,8 +30,8 @@ def draw_for_new_faces(study: Study, experiments: Sequence[Experiment]) -> list[
 
 
 def draw_for_items(experiment: Experiment) -> None:
-    samples, tests = experiment.pairs
-    experiment.draw([*experiment.images_in(experiment.shown_items), *_if_few([*samples, *tests])])
+    spare = _if_few(experiment.repertoire.images)
+    experiment.draw([*experiment.images_in(experiment.shown_items), *spare])
 
 
 def draw_for_sessions(experiment: Experiment) -> None:

@@ -19,9 +19,11 @@ from facetrials.designs.item_list import check_items, conditions_of, read_list, 
 from facetrials.designs.likeness import Likeness
 from facetrials.designs.placement import Size, Stage
 from facetrials.designs.plan import Plan
+from facetrials.designs.repertoire import Repertoire, describe_images
 from facetrials.designs.sequencing import plan_session, shows_mask
 from facetrials.designs.task import Task
 from facetrials.images.derived import ensure_images
+from facetrials.judgement import images_in
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import value_hash
 from facetrials.study.images import mask_ids, photograph_id, read_size
@@ -86,11 +88,8 @@ class Experiment:
     def manifest(self) -> pd.DataFrame:
         return read_manifest(self.study)
 
-    def _photographs(self, images: "pd.Series[str]", column: str) -> "pd.Series[str]":
-        return images.map(photograph_id).map(self.manifest.set_index("image")[column])
-
     def identities(self, images: "pd.Series[str]") -> "pd.Series[str]":
-        return self._photographs(images, "identity")
+        return images.map(photograph_id).map(self.manifest.set_index("image")["identity"])
 
     def conditions(self, plain_images: "pd.Series[str]") -> "pd.Series[str]":
         return conditions_of(plain_images, self.manifest.set_index("image")["condition"])
@@ -232,64 +231,33 @@ class Experiment:
         return items_hash(self.items[list(self.task.item_columns)])
 
     def images_in(self, items: pd.DataFrame) -> list[str]:
-        return list(pd.unique(items[list(self.task.image_columns)].to_numpy().ravel()))
+        return images_in(items, self.task.image_columns)
 
     @cached_property
-    def _plain_roles(self) -> dict[str, list[str]]:
-        """Every plain image that can be a sample, and every one that can be a test."""
+    def repertoire(self) -> Repertoire:
+        """Of the test faces, and of any others that the list of items names."""
         listed = self.study.items_file(self.name).exists() or self.study.session_folders(self.name)
         samples, tests = [], []
         if faces := self.usable_faces if listed else self.faces:
             samples, tests = list(faces.samples), list(faces.tests["image"])
         if listed:
             samples += list(self.plain_items["sample"])
-            tests += list(self.plain_items[list(self.task.test_columns)].to_numpy().ravel())
-        return {"sample": list(dict.fromkeys(samples)), "test": list(dict.fromkeys(tests))}
+            tests += images_in(self.plain_items, self.task.test_columns)
+        return Repertoire(self.task.forms, samples, tests)
 
-    def _forms(self, role: str) -> list[list[str]]:
-        """For each plain image in a role, its form in each cell."""
-        forms = self.task.forms
-        return [
-            [forms.shown(i, role, cell) for cell in forms.cells] for i in self._plain_roles[role]
-        ]
-
-    @cached_property
+    @property
     def compared(self) -> list[tuple[list[str], list[str]]]:
-        """For each combination of levels, every possible sample and every possible test."""
-        samples, tests = (zip(*self._forms(role), strict=True) for role in ("sample", "test"))
-        return [(list(s), list(t)) for s, t in dict.fromkeys(zip(samples, tests, strict=True))]
-
-    @cached_property
-    def pairs(self) -> tuple[list[str], list[str]]:
-        """Every image that can be a sample, and every one that can be a test."""
-        samples, tests = (
-            list(dict.fromkeys(image for forms in self._forms(role) for image in forms))
-            for role in ("sample", "test")
-        )
-        return samples, tests
+        """The samples and tests that models compare: each with each, within a cell."""
+        return self.repertoire.by_cell
 
     def every_form(self, faces: Faces) -> list[str]:
         """Each way in which any of these faces could be shown."""
-        forms, roles = self.task.forms, {"sample": faces.samples, "test": faces.tests["image"]}
-        shown = (forms.shown(i, r, cell) for r in roles for i in roles[r] for cell in forms.cells)
-        return list(dict.fromkeys(shown))
+        return Repertoire(self.task.forms, faces.samples, faces.tests["image"]).images
 
     @cached_property
     def images(self) -> pd.DataFrame:
-        """Every image of `pairs`, with its `identity`, `group` and `form`, as in a `Dataset`."""
-        images = pd.Series(list(dict.fromkeys([*self.pairs[0], *self.pairs[1]])), dtype="str")
-        photographs = self.manifest.sort_values("image").set_index("image")
-        rank = photographs.groupby(["identity", "condition"]).cumcount()
-        kinds = photographs["condition"] + rank.map(lambda n: f" {n + 1}" if n else "")
-        recipes = images.map(lambda image: image.removeprefix(photograph_id(image)))
-        return pd.DataFrame(
-            {
-                "image": images,
-                "identity": self.identities(images),
-                "group": self._photographs(images, "group"),
-                "form": images.map(photograph_id).map(kinds) + recipes,
-            }
-        )
+        """Every image of the `repertoire`, with its `identity`, `group` and `form`."""
+        return describe_images(self.repertoire.images, self.manifest)
 
     @cached_property
     def sizes(self) -> dict[str, Size]:

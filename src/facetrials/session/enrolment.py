@@ -102,8 +102,7 @@ def _schedule(task: Task[Any], rig: Rig, plan: Plan, record: SessionRecord) -> S
 
 
 def _origin(experiment: Experiment) -> str:
-    columns, manifest = list(experiment.task.image_columns), experiment.manifest
-    tables = (experiment.items, experiment.practice_items)
-    shown = {photograph_id(image) for table in tables for image in table[columns].to_numpy().flat}
+    manifest, tables = experiment.manifest, (experiment.items, experiment.practice_items)
+    shown = {photograph_id(image) for table in tables for image in experiment.images_in(table)}
     rendered = manifest["origin"][manifest["image"].isin(shown)] == "rendered"
     return "rendered" if rendered.all() else "mixed" if rendered.any() else "photographs"

@@ -6,7 +6,7 @@ from pathlib import Path
 from facetrials.data.imported.rows import no_column, open_file, position, sample_of
 from facetrials.data.imported.settings import EACH_FILE, ColumnMap, image_roles
 from facetrials.data.imported.suggest import advice, is_one_person
-from facetrials.judgement import FOIL
+from facetrials.judgement import is_image_column
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import listed
 from facetrials.study.grids import SUFFIXES
@@ -38,7 +38,7 @@ def complete(mapping: ColumnMap, paths: Sequence[Path], command: Sequence[str]) 
         if absent and (len(paths) == 1 or absent == columns):
             raise StudyError(no_column(grid, absent))
     used = mapping.used
-    images = [role for role in used if role in ("sample", "test", "match") or FOIL.fullmatch(role)]
+    images = list(filter(is_image_column, used))
     lacking = mapping.lacking
     if {*images} - {*image_roles(used)}:
         lacking.append("all the images (sample with test, or sample with match and foil)")

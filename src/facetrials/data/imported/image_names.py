@@ -9,6 +9,7 @@ import pandas as pd
 from facetrials.data.imported.cells import IMAGE_SUFFIX, each
 from facetrials.data.imported.rows import TrialRows
 from facetrials.data.imported.settings import image_roles
+from facetrials.judgement import images_in
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import listed
 from facetrials.study.spelling import plain_text
@@ -54,8 +55,7 @@ def _parts(name: str) -> list[str]:
 
 
 def shown_names(table: pd.DataFrame) -> list[str]:
-    roles = image_roles(list(table))
-    return sorted({name for role in roles for name in table[role].unique()})
+    return sorted(images_in(table, image_roles(list(table))))
 
 
 def rename_images(table: pd.DataFrame, names: Mapping[str, str]) -> None:

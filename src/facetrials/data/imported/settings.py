@@ -8,7 +8,7 @@ from typing import Self
 import tomlkit
 from pydantic import Field, field_validator
 
-from facetrials.judgement import FOIL
+from facetrials.judgement import FOIL, is_image_column
 from facetrials.study.errors import StudyError
 from facetrials.study.files import read_text
 from facetrials.study.layout import shipped_study
@@ -142,7 +142,7 @@ class ColumnMap(Section):
             named.pop("rt_s", None)
         shown = image_roles(self.used | named)
         for role in [*named]:
-            if (role in ("sample", "test", "match") or FOIL.fullmatch(role)) and role not in shown:
+            if is_image_column(role) and role not in shown:
                 del named[role]
         columns = dict(reversed(named.items())) | self.columns
         return self.model_copy(update={"columns": columns})
