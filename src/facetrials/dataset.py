@@ -13,20 +13,48 @@ from facetrials.judgement import Judgement
 
 @dataclass(frozen=True)
 class About:
-    """What is known of the data, in words and labels. Nothing is computed from it."""
+    """What is known of the data, in words and labels. Nothing is computed from it.
 
-    name: str = "dataset"  # the experiment's, and that of its folder of results
-    title: str = ""  # the task's, such as "Same–different"
-    source: str | None = "participant"  # or rehearsal or simulated; None without any session
-    simulation: str | None = None  # the model that simulated observers followed
+    Attributes
+    ----------
+    name
+        The experiment's name, and that of its folder of results.
+    title
+        The task's title, such as "Same–different".
+    source
+        "participant", "rehearsal" or "simulated", or None if there is no session.
+    simulation
+        The model that simulated observers followed.
+    protocols
+        The versions of the settings that the sessions ran under.
+    visit
+        1 for the observers' first sessions, and 2 for their first retests.
+    paper_task
+        "match-to-sample" or "same-different", if the design is the paper's.
+    faces_origin
+        "photographs", "rendered" or "mixed", or empty if that is not known.
+    methods
+        Each heading of the report's Methods -> its paragraph.
+    columns
+        Each column of the trials -> its meaning.
+    markers
+        Each event -> the byte that was sent on a serial port.
+    notes
+        Sentences for the reader, such as which sessions were set aside.
+    """
+
+    name: str = "dataset"
+    title: str = ""
+    source: str | None = "participant"
+    simulation: str | None = None
     protocols: tuple[str, ...] = ()
     visit: int = 1
-    paper_task: str | None = None  # match-to-sample or same-different, if the design is the paper's
-    faces_origin: str = ""  # photographs, rendered or mixed; empty if not known
-    methods: Mapping[str, str] = field(default_factory=dict)  # heading -> paragraph
-    columns: Mapping[str, str] = field(default_factory=dict)  # column of `trials` -> its meaning
-    markers: Mapping[str, int] = field(default_factory=dict)  # event -> a serial port's byte
-    notes: tuple[str, ...] = ()  # sentences for the reader, such as which sessions were set aside
+    paper_task: str | None = None
+    faces_origin: str = ""
+    methods: Mapping[str, str] = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)
+    markers: Mapping[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -80,6 +108,8 @@ class Dataset:
     requested
         The durations asked for: a column for each of `phases`, and a row for each `protocol` and
         each combination of the levels that set any. NaN for a display that waits for an answer.
+    about
+        The labels and words that the report gives the data.
     """
 
     trials: pd.DataFrame
@@ -98,10 +128,12 @@ class Dataset:
 
     @cached_property
     def judgement(self) -> Judgement:
+        """Whether the items ask for same or different, or for a choice, and among which images."""
         return Judgement.of(self.items)
 
     @property
     def models(self) -> list[str]:
+        """The names of the models that have distances."""
         return [name for name in self.distances if name not in ("image_a", "image_b")]
 
     @property

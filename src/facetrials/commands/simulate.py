@@ -40,17 +40,33 @@ def simulate(
     accuracy: float = ACCURACY,
     effects: Mapping[str, float] | None = None,
 ) -> list[Path]:
-    """Add simulated sessions, and return their folders.
+    """Add simulated observers who follow one model, with noise, lapses and misses.
 
-    Observers follow the model, with noise, lapses and misses, and are right on about this share
-    of trials. They go through the same loop as people, on the paper's screen and a simulated
-    clock. A second call adds other observers, even with the same seed. They get the levels of
-    between-observer factors in rotation.
+    They go through the same loop as people, on the paper's screen and a simulated clock. They get
+    the levels of between-observer factors in rotation.
 
-    `effects` plants differences in proportion correct. With `{"orientation=inverted": -0.1}`,
-    inverted faces get 0.1 less than `accuracy`, which the others get. A key such as
-    `"orientation=inverted,exposure=brief"` makes an interaction, and `face_group` stands for the
-    group of the sample's person.
+    Parameters
+    ----------
+    study, experiment
+        The study's folder, and the experiment's name.
+    observers
+        How many to add.
+    model
+        The image model that they follow.
+    seed
+        The same seed gives the same observers in a new study. A second call adds others.
+    accuracy
+        Their expected proportion correct.
+    effects
+        Differences in proportion correct to plant. With `{"orientation=inverted": -0.1}`,
+        inverted faces get 0.1 less than `accuracy`, which the others get. A key such as
+        `"orientation=inverted,exposure=brief"` makes an interaction, and `face_group` stands
+        for the group of the sample's person.
+
+    Returns
+    -------
+    list of pathlib.Path
+        The new sessions' folders.
     """
     if not 1 <= observers <= MAX_OBSERVERS:
         raise StudyError(f"--observers is {observers}, but it should be 1 to {MAX_OBSERVERS}.")

@@ -15,21 +15,47 @@ from facetrials.study.errors import some
 
 @dataclass(frozen=True)
 class Audit:
-    """A figure that a list of the user's own gives no ground for is NaN."""
+    """How balanced one experiment's items are. Printing it gives a summary.
+
+    A figure that a list of the user's own gives no ground for is NaN.
+
+    Attributes
+    ----------
+    experiment
+        The experiment's name.
+    items, wanted
+        How many items there are, and how many the settings ask for.
+    counts
+        Each factor -> each level -> its number of items.
+    per_cell
+        The fewest and the most items in a combination of the factors.
+    as_sample, as_foil
+        The fewest and the most times that a person is the sample, or a foil.
+    match_correlations, foil_correlations
+        The range of the pixels' correlations with the sample, before any factor acts.
+    overlap
+        The share of those two ranges that both cover.
+    foil_wins
+        The share of foils that correlate with the sample better than its match does.
+    gaps
+        Sentences on what the faces lack, and on what could not be balanced.
+    separation
+        With `[design] separate`, how these items compare with the usual ones.
+    """
 
     experiment: str
     items: int
     wanted: int
-    counts: dict[str, dict[str, int]]  # factor -> level -> items
-    per_cell: tuple[int, int]  # fewest and most items in a combination of the factors
-    as_sample: tuple[int, int]  # fewest and most times that a person is the sample
+    counts: dict[str, dict[str, int]]
+    per_cell: tuple[int, int]
+    as_sample: tuple[int, int]
     as_foil: tuple[int, int]
-    match_correlations: tuple[float, float]  # with the sample, before any factor acts
+    match_correlations: tuple[float, float]
     foil_correlations: tuple[float, float]
-    overlap: float  # the share of the two ranges that both cover
-    foil_wins: float  # the share of foils that correlate with the sample better than its match
+    overlap: float
+    foil_wins: float
     gaps: list[str]
-    separation: object = None  # with [design] separate, how these items compare with the usual
+    separation: object = None
 
     def __str__(self) -> str:
         lines = [

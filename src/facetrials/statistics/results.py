@@ -50,43 +50,95 @@ class Summary:
 
 @dataclass(frozen=True)
 class Results:
-    """Each table always has its columns. It has no rows, or NaN, where `not_computed` says why."""
+    """The analysis of one experiment. Printing it gives the headline figures.
+
+    Each table always has its columns. It has no rows, or NaN, where `not_computed` says why. Those
+    from `models` to `timing` are also written as CSV files under these names.
+
+    Attributes
+    ----------
+    dataset, settings
+        What was analysed, and the `[analysis]` settings.
+    summary
+        The headline figures, after exclusions.
+    not_computed
+        Each thing that is missing, such as "r2" or "windows" -> a sentence that says why.
+    notes
+        Sentences that a reader of the results needs.
+    trials
+        Every row of the chosen sessions, with the reason in `excluded`, or "".
+    evidence
+        Each model's evidence on each item, as item (the index) × model.
+    models, comparisons
+        A row for each model, in the settings' order, and for each pair of models.
+    items
+        A row for each item, with people's counts.
+    disagreements
+        A row for each model and item, with those that people disagree with most first.
+    conditions, condition_tests
+        People's scores at each level (the paper's Figure 3), and the test of each pair of
+        levels.
+    effects, cell_means
+        Each main effect and interaction on each measure, and the means of its cells.
+    cell_scores
+        Each observer's scores in each cell of all the factors.
+    models_by_level, model_effects
+        At each level, each model's fit, and its accuracy beside people's.
+    evidence_fits
+        RT and confidence against each model's evidence.
+    roc
+        The confidence ROC, overall and at each level.
+    response_rates
+        People's and each model's responses by level and answer (the paper's Figures 6 and 7).
+    learning, blocks
+        The first half of the trials against the second, and people's scores in each block.
+    windows, best_windows
+        For each PCA model, the fit of every run of components, and the best run.
+    observers
+        A row for each session, excluded ones too, with the quality of its timing.
+    exclusions, with_and_without
+        What each rule removed from each session, and the headline results with and without
+        that.
+    timing
+        Each phase's measured durations, over the included sessions.
+    accuracy_table, r2_table
+        The paper's Tables 1 and 2, or 3 and 4, in its layout.
+    """
 
     dataset: Dataset
     settings: AnalysisSettings
     summary: Summary
-    not_computed: dict[str, str]  # what ("r2", "p", "split_half", "windows", …) -> a sentence
-    notes: list[str]  # sentences that a reader of the results needs
+    not_computed: dict[str, str]
+    notes: list[str]
 
-    trials: pd.DataFrame  # every row of the chosen sessions, with `excluded`: "" or the reason
-    evidence: pd.DataFrame  # item (the index) × model
+    trials: pd.DataFrame
+    evidence: pd.DataFrame
 
-    # Each of these is also written as <name>.csv.
-    models: pd.DataFrame  # in the settings' order
-    comparisons: pd.DataFrame  # each pair of models
-    items: pd.DataFrame  # each item, with people's counts
-    disagreements: pd.DataFrame  # model × item, the most disagreed-on first within each model
-    conditions: pd.DataFrame  # people, by each factor and level (the paper's Figure 3)
-    condition_tests: pd.DataFrame  # each pair of levels of each factor
-    effects: pd.DataFrame  # each measure × main effect or interaction
-    cell_means: pd.DataFrame  # the cells of each of those
-    cell_scores: pd.DataFrame  # each observer × cell of all the factors
-    models_by_level: pd.DataFrame  # each model's fit at each level
-    model_effects: pd.DataFrame  # people's and each model's accuracy at each level
-    evidence_fits: pd.DataFrame  # RT and confidence against each model's evidence
-    roc: pd.DataFrame  # the confidence ROC, overall and at each level
-    response_rates: pd.DataFrame  # people and each model, by level and answer (Figures 6 and 7)
-    learning: pd.DataFrame  # one row: first half against second
-    blocks: pd.DataFrame  # people, block by block
-    windows: pd.DataFrame  # each PCA model × run of components
-    best_windows: pd.DataFrame  # each PCA model
-    observers: pd.DataFrame  # each session, excluded ones too, with its timing quality
-    exclusions: pd.DataFrame  # the log: each session × rule that removed something
-    with_and_without: pd.DataFrame  # headline results, with the exclusions and without
-    timing: pd.DataFrame  # each phase's measured durations, over the included sessions
+    models: pd.DataFrame
+    comparisons: pd.DataFrame
+    items: pd.DataFrame
+    disagreements: pd.DataFrame
+    conditions: pd.DataFrame
+    condition_tests: pd.DataFrame
+    effects: pd.DataFrame
+    cell_means: pd.DataFrame
+    cell_scores: pd.DataFrame
+    models_by_level: pd.DataFrame
+    model_effects: pd.DataFrame
+    evidence_fits: pd.DataFrame
+    roc: pd.DataFrame
+    response_rates: pd.DataFrame
+    learning: pd.DataFrame
+    blocks: pd.DataFrame
+    windows: pd.DataFrame
+    best_windows: pd.DataFrame
+    observers: pd.DataFrame
+    exclusions: pd.DataFrame
+    with_and_without: pd.DataFrame
+    timing: pd.DataFrame
 
-    accuracy_table: pd.DataFrame  # the paper's Table 1 or 3, in its layout
-    r2_table: pd.DataFrame  # the paper's Table 2 or 4, in its layout
+    accuracy_table: pd.DataFrame
+    r2_table: pd.DataFrame
 
     @property
     def name(self) -> str:

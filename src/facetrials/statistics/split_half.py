@@ -29,17 +29,37 @@ Counts: TypeAlias = Floats | sparse.csr_array  # observers × items
 
 @dataclass(frozen=True)
 class SplitHalf:
-    """How well two halves of the observers agree. NaN stands for what cannot be computed."""
+    """How well two halves of the observers agree. NaN stands for what cannot be computed.
 
-    r2: float = math.nan  # the paper's measure: the mean r² of the logistic fit over splits
-    se: float = math.nan  # its standard error from sampling the splits; 0 if all were used
-    splits: int = 0  # how many were fitted
-    exact: bool = False  # whether those were all that there are
-    undefined: int = 0  # splits left out of the mean, because the predicted half never varied
+    Attributes
+    ----------
+    r2
+        The paper's measure: the mean r² of the logistic fit over the splits.
+    se
+        Its standard error from sampling the splits, or 0 if all were used.
+    splits, exact
+        How many splits were fitted, and whether those were all that there are.
+    undefined
+        How many splits were left out of the mean, because the predicted half never varied.
+    observers
+        How many observers were split.
+    r
+        The mean signed correlation of the two halves' item proportions.
+    ceiling
+        The r² that the true model could expect against all the observers.
+    r_beyond, ceiling_beyond
+        As `r` and `ceiling`, about the mean of the items with the same right answer.
+    """
+
+    r2: float = math.nan
+    se: float = math.nan
+    splits: int = 0
+    exact: bool = False
+    undefined: int = 0
     observers: int = 0
-    r: float = math.nan  # the mean signed correlation of the two halves' item proportions
-    ceiling: float = math.nan  # the r² that the true model could expect against all observers
-    r_beyond: float = math.nan  # as `r`, about the mean of the items with the same right answer
+    r: float = math.nan
+    ceiling: float = math.nan
+    r_beyond: float = math.nan
     ceiling_beyond: float = math.nan
 
 

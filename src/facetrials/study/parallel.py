@@ -34,9 +34,19 @@ def parallel_map(
 
 @contextmanager
 def cluster(address: str) -> Iterator[None]:
-    """Inside this block, parallel work goes to the Dask cluster whose scheduler is at `address`.
+    """Send the parallel work inside a `with` block to a Dask cluster.
 
     Its workers need the same facetrials, and are sent the images and answers that they work on.
+
+    Parameters
+    ----------
+    address
+        The scheduler's address, such as "tcp://127.0.0.1:8786".
+
+    Yields
+    ------
+    None
+        The connection stays open until the block ends.
     """
     if not find_spec("distributed"):
         raise missing_extra("--scheduler", "cluster")

@@ -107,19 +107,58 @@ def protocol_version(settings: Settings, items_hash: str) -> str:
 
 @dataclass(frozen=True)
 class Session:
-    """`participants/<kind>/<experiment>/<session>/`."""
+    """One observer's session.
+
+    Attributes
+    ----------
+    folder
+        `participants/<kind>/<experiment>/<session>/`.
+    record
+        All that it was run with, such as its `participant` and `rig`, and whether it
+        `finished`.
+    kind
+        "people", "rehearsal", "simulated" or "pilot".
+    record_file
+        The path of `session.json`, which holds the record.
+    held_file
+        The path of the file that lists `held_open`.
+    """
 
     folder: Path
     record: SessionRecord
 
     @classmethod
     def open(cls, folder: Path) -> Self:
+        """Read a session's record.
+
+        Parameters
+        ----------
+        folder
+            The session's folder.
+
+        Returns
+        -------
+        Session
+            The session as it is on disk.
+        """
         session = cls(folder, read_record(folder / "session.json"))
         # During a sitting, the one write to the record is that which marks its end.
         ended = not session.record.finished and session.record_file.name in session.held_open
         return session.changed(finished=True) if ended else session
 
     def changed(self, **values: Any) -> Self:
+        """Copy the session with other values in its record. Nothing is saved.
+
+        Parameters
+        ----------
+        **values
+            Fields of the record.
+
+        Returns
+        -------
+        Session
+            The copy.
+        """
         return type(self)(self.folder, self.record.model_copy(update=values))
 
     def save(self) -> None:
@@ -177,7 +216,18 @@ class Session:
         return self.folder / "intake.json"
 
     def intake(self, free_text: bool = True) -> dict[str, str]:
-        """The answer to each intake question, by its name. Typed ones only with `free_text`."""
+        """Read the answers to the intake questions.
+
+        Parameters
+        ----------
+        free_text
+            Whether to include the answers that were typed as text.
+
+        Returns
+        -------
+        dict
+            Each question's name -> its answer.
+        """
         path = self.intake_file
         try:
             return {

@@ -25,15 +25,31 @@ _LEAST_RESIDUAL = 1e-12  # keeps the ratio finite for an exact copy of a gallery
 
 @dataclass(frozen=True)
 class Identification:
-    """All that is known of some probes, one row each. Probes and atoms are scaled to length 1."""
+    """All that is known of some probes, one row each. Probes and atoms are scaled to length 1.
 
-    labels: np.ndarray  # the class of least residual, whether accepted or not
+    Attributes
+    ----------
+    labels
+        The class of least residual, whether it is accepted or not.
+    accepted, concentration
+        Whether the sparsity concentration index reaches the threshold, and that index.
+    residuals
+        Probes × `classes_`.
+    coefficients
+        Probes × gallery images, in the order given to `fit`.
+    errors
+        The occlusion, as probes × features. It has no columns in the plain form.
+    misfit
+        ‖Ax + e − y‖, which exceeds ε only where ε cannot be met.
+    """
+
+    labels: np.ndarray
     accepted: np.ndarray
-    concentration: np.ndarray  # the sparsity concentration index, from 0 to 1
-    residuals: np.ndarray  # probes × `classes_`
-    coefficients: np.ndarray  # probes × gallery images, in the order given to `fit`
-    errors: np.ndarray  # probes × features: the occlusion. No columns in the plain form
-    misfit: np.ndarray  # ‖Ax + e − y‖, which exceeds ε only where ε cannot be met
+    concentration: np.ndarray
+    residuals: np.ndarray
+    coefficients: np.ndarray
+    errors: np.ndarray
+    misfit: np.ndarray
 
     @property
     def residual_ratio(self) -> np.ndarray:
@@ -51,13 +67,18 @@ class SparseClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    epsilon : how far the combination may be from the probe, from 0 to under 1. Where none is
-        that close, the least-squares combination is used.
-    robust : solve over [A, I], so that an error term takes up occlusion. Give it pixels.
-    threshold : reject probes whose sparsity concentration index is lower. None rejects none.
-    reject_label : what `predict` gives for a rejected probe. By default "rejected" where the
+    epsilon
+        How far the combination may be from the probe, from 0 to under 1. Where none is that
+        close, the least-squares combination is used.
+    robust
+        Solve over [A, I], so that an error term takes up occlusion. Give it pixels.
+    threshold
+        Reject probes whose sparsity concentration index is lower. None rejects none.
+    reject_label
+        What `predict` gives for a rejected probe. By default this is "rejected" where the
         classes are text, and -1 where they are numbers.
-    n_jobs : threads for the probes; -1 is all cores.
+    n_jobs
+        How many threads share the probes, or -1 for one on each core.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -84,7 +105,20 @@ class SparseClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Keep the gallery: one image, or its features, in each row of X."""
+        """Keep the gallery.
+
+        Parameters
+        ----------
+        X
+            Gallery images × features.
+        y
+            Each image's class.
+
+        Returns
+        -------
+        SparseClassifier
+            This classifier.
+        """
         self._validate_params()
         gallery, labels = validate_data(self, X, y, dtype="numeric")
         check_classification_targets(labels)
@@ -97,7 +131,18 @@ class SparseClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def identify(self, X: ArrayLike) -> Identification:
-        """Solve each probe once, and give labels, coefficients, residuals and the index."""
+        """Solve each probe once, and give all that follows from its solution.
+
+        Parameters
+        ----------
+        X
+            Probes × features.
+
+        Returns
+        -------
+        Identification
+            The probes' labels, coefficients, residuals and sparsity concentration indexes.
+        """
         check_is_fitted(self)
         probes = validate_data(self, X, dtype="numeric", reset=False)
         size = self.coder_.probes_a_job
@@ -122,7 +167,18 @@ class SparseClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Each probe's class, or `reject_label` if its index is under the threshold."""
+        """Classify probes.
+
+        Parameters
+        ----------
+        X
+            Probes × features.
+
+        Returns
+        -------
+        numpy.ndarray
+            Each probe's class, or `reject_label` if its index is under the threshold.
+        """
         found = self.identify(X)
         if self.threshold is None:
             return found.labels
@@ -136,20 +192,64 @@ class SparseClassifier(ClassifierMixin, BaseEstimator):
         return np.where(found.accepted, labels, np.array(reject))
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Minus the class residuals; with two classes, the first's less the second's."""
+        """Score each class, so that the best has the highest score.
+
+        Parameters
+        ----------
+        X
+            Probes × features.
+
+        Returns
+        -------
+        numpy.ndarray
+            Minus the class residuals. With two classes, the first's less the second's.
+        """
         residuals = self.residuals(X)
         return residuals[:, 0] - residuals[:, 1] if len(self.classes_) == 2 else -residuals
 
     def coefficients(self, X: ArrayLike) -> np.ndarray:
-        """x, as probes × gallery images."""
+        """Write each probe as a sparse combination of the gallery.
+
+        Parameters
+        ----------
+        X
+            Probes × features.
+
+        Returns
+        -------
+        numpy.ndarray
+            x, as probes × gallery images.
+        """
         return self.identify(X).coefficients
 
     def residuals(self, X: ArrayLike) -> np.ndarray:
-        """‖y − e − Aδᵢ(x)‖, as probes × classes."""
+        """Measure how much of each probe each class leaves unexplained.
+
+        Parameters
+        ----------
+        X
+            Probes × features.
+
+        Returns
+        -------
+        numpy.ndarray
+            ‖y − e − Aδᵢ(x)‖, as probes × classes.
+        """
         return self.identify(X).residuals
 
     def concentration(self, X: ArrayLike) -> np.ndarray:
-        """The sparsity concentration index: 1 if one class has all weight, 0 if all share it."""
+        """Measure how far each probe's coefficients fall on one class.
+
+        Parameters
+        ----------
+        X
+            Probes × features.
+
+        Returns
+        -------
+        numpy.ndarray
+            The sparsity concentration index: 0 if they are spread evenly, and 1 if on one class.
+        """
         return self.identify(X).concentration
 
     def _solve(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -27,19 +27,48 @@ class Assumptions:
 
 @dataclass(frozen=True)
 class Power:
+    """How many observers and trials one experiment needs. Printing it gives a summary.
+
+    Attributes
+    ----------
+    experiment
+        The experiment's name.
+    assumptions
+        The simulation's `accuracy`, `explained`, `runs` and `seed`.
+    target
+        The power that is aimed for.
+    curves
+        A row for each `design`, number of `trials` and number of `observers`, with the
+        experiment's own design first. For models, it has the share of runs in which
+        `true_model` has a `higher` r² than `rival`, and in which it has with p < .05 (`power`).
+        For an `effect`, it has the share in which that is found to hold for other faces too
+        (`power`), or for those shown (`power_these_faces`).
+    effects
+        The planted effects, if the question is about those and not about models.
+    notes
+        Sentences that a reader needs.
+    """
+
     experiment: str
     assumptions: Assumptions
     target: float
-    # By `design`, `trials` and `observers`, with the experiment's own design first. For models,
-    # the share of runs in which `true_model` has a `higher` r² than `rival`, and in which it has
-    # with p < .05 (`power`). For an `effect`, the share in which it is found to hold for other
-    # faces too (`power`), or for those shown (`power_these_faces`).
     curves: pd.DataFrame
     effects: Mapping[str, float]
     notes: tuple[str, ...] = ()
 
     def by_question(self, column: str = "power") -> dict[tuple[str, int], pd.DataFrame]:
-        """For each design and number of trials, effects or pairs of models × observers."""
+        """Lay the curves out with a column for each number of observers.
+
+        Parameters
+        ----------
+        column
+            For effects, "power" or "power_these_faces".
+
+        Returns
+        -------
+        dict
+            Each (design, number of trials) -> the power for each effect or pair of models.
+        """
         return {
             (str(design), int(str(trials))): (
                 rows.pivot_table(column, "effect", "observers", sort=False)
