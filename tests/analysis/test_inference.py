@@ -20,7 +20,7 @@ from facetrials.statistics.model_fits import ModelFits
 from facetrials.statistics.relabelling import textbook_p
 
 PAIR = ["pixel-pca-euclidean", "gabor-pca-euclidean"]
-RUNS = 150
+RUNS = 300
 
 
 @pytest.fixture(scope="module", params=[MTS, SD])
@@ -39,10 +39,10 @@ def fits_to(design, log_odds):
 
 
 def assert_rare(simulation, design, share, runs):
-    """Fails if the rate is shown to be over 5%. The script measures it with many more runs."""
+    """At most 5%, give or take the luck of so many runs, and whatever that is, at most 7%."""
     for kind, false in false_positives.false_positives(simulation, design, share, runs).items():
         if not kind.startswith("(not ours)"):
-            assert false.mean() - 2 * stats.sem(false.mean(axis=1)) <= 0.05, kind
+            assert false.mean() <= min(0.05 + 2 * stats.sem(false.mean(axis=1)), 0.07), kind
         elif design.dataset.about.name == MTS:
             assert false.mean() > 0.15, kind
 
@@ -55,7 +55,7 @@ def test_false_positives_are_rare_when_items_are_clustered(design, simulation):
         for space, each in design.dataset.components.items()
     }
     design = replace(design, dataset=replace(design.dataset, components=few))
-    runs = RUNS // 3 if simulation is false_positives.factors else RUNS
+    runs = RUNS // 2 if simulation is false_positives.factors else RUNS
     assert_rare(simulation, with_distances(design, **design.dataset.distances[PAIR]), 0.8, runs)
 
 
@@ -153,7 +153,16 @@ def test_intervals_cover_the_long_run_r2_and_a_better_model_is_found(design):
 
 @pytest.mark.slow
 def test_the_headline_names_whichever_model_plain_observers_follow(design):
-    assert (recovery(design, runs=10)["named"] >= 0.8).all()
+    assert (recovery(design, runs=10)["named"] == 1).all()
+
+
+@pytest.mark.slow
+def test_with_enough_observers_the_true_model_comes_first(design):
+    """Only evidence that is the same up to scale cannot be told apart, since the slope is free."""
+    first = recovery(design, runs=2, observers=3000)[design.dataset.models].to_numpy()
+    same = np.corrcoef(design.answers.residuals(design.evidence)) > 0.9999
+    assert not first[~same].any()
+    assert np.triu(same, 1).sum() == (design.dataset.about.name == MTS)  # the two pixel models
 
 
 @pytest.mark.slow
@@ -161,6 +170,10 @@ def test_the_headline_names_whichever_model_plain_observers_follow(design):
 def test_simulated_sessions_are_analysed_back_to_their_model(bundled_copy, name):
     for model in ("gabor-euclidean", "pixel-pca-cosine", "gabor-pca-mahalanobis"):
         facetrials.simulate(bundled_copy, name, 30, model)
-        summary = results_of(bundled_copy, name).summary
-        assert (summary.best_model, summary.observers) == (model, 30)
-        assert summary.verdict in ("items", "conditions")
+        results = results_of(bundled_copy, name)
+        assert (results.summary.best_model, results.summary.observers) == (model, 30)
+        # Behind the checkerboard, a model without PCA says next to nothing within a condition.
+        design = ItemDesign.of(results.dataset)
+        evidence = results.evidence[model].to_numpy()
+        within = design.cells.residuals(evidence).var() / evidence.var()
+        assert results.summary.verdict == ("items" if within > 0.01 else "conditions")

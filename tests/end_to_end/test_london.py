@@ -64,7 +64,7 @@ def test_both_experiments_from_photographs_to_the_report(prepared, tmp_path):
     succeed(root, "design")
     for models in models_of_a_simulation(root):
         assert len(models) == 10 and models["r2"].notna().all()
-        assert models.at[MODEL, "tied"] == 1 and models.at[MODEL, "p_holm"] < 0.05
+        assert models["r2_beyond"].idxmax() == MODEL and models.at[MODEL, "p_holm"] < 0.05
         assert models.at[MODEL, "share_beyond"] > 0.8
 
     for experiment, count in ITEMS.items():

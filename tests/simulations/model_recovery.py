@@ -20,13 +20,13 @@ from facetrials.study.layout import Study
 OBSERVERS = 30
 
 
-def recovery(design, runs, seed=0):
+def recovery(design, runs, seed=0, observers=OBSERVERS):
     """For each true model, the share of runs in which each model is best, and what is said."""
     rng, names, rows = np.random.default_rng(seed), design.dataset.models, []
     for true, evidence in zip(names, design.evidence, strict=True):
         observer = fit_observer(evidence, design.truth, design.judgement.threshold)
         for _ in range(runs):
-            trials = rng.binomial(OBSERVERS, 1 - MISS_RATE, len(evidence))
+            trials = rng.binomial(observers, 1 - MISS_RATE, len(evidence))
             targets = rng.binomial(trials, observer.p_target(evidence, design.truth))
             few = {"permutations": 100, "bootstraps": 200, "seed": int(rng.integers(2**31))}
             fits = ModelFits(with_settings(design, **few), targets * 1.0, trials * 1.0)
