@@ -126,7 +126,9 @@ def test_conditions_can_be_chosen_or_scrambled(study):
         "smile": 100,
     }
     set_settings(study, MTS, conditions='["smiling"]')
-    with pytest.raises(StudyError, match=r"no condition smiling\. They have anger"):
+    with pytest.raises(
+        StudyError, match=r"no condition smiling\. They have anger.* for conditions,"
+    ):
         facetrials.design(study, MTS)
 
 

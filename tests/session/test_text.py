@@ -131,6 +131,11 @@ def test_a_missing_font_and_words_left_in_english_are_named(small):
     assert "Nowhere is not installed" in font
     assert all(name in english for name in ("key_test", "wrong", "key_names.lshift"))
     assert not any(name in english for name in ("correct", "agree"))  # there is no consent
+    assert all(name in english for name in ("instructions", "answers.left", "answers.right"))
+    set_settings(small, MTS, instructions='"Wer ist es?"', answers='{ left = "links" }')
+    _, english = proofs_of(opened(small)).notes()
+    assert "answers.right" in english
+    assert not any(name in english for name in ("instructions", "answers.left"))
 
 
 def test_keys_are_named_in_no_language_or_in_the_users_words(small):

@@ -2,16 +2,13 @@
 
 from pathlib import Path
 
-from facetrials.data.exports import bids, psych_ds
+from facetrials.data.exports.destination import Destination
 from facetrials.data.exports.gather import gather
 from facetrials.data.exports.shared import Extras
 from facetrials.data.load import data_from
 from facetrials.study.errors import StudyError
-from facetrials.study.files import replacing_folder
 from facetrials.study.layout import Study, StudyPath
 from facetrials.study.progress import notice
-
-_WRITERS = {"bids": bids.write, "psych-ds": psych_ds.write}
 
 
 def export(
@@ -55,19 +52,12 @@ def export(
     pathlib.Path
         The folder.
     """
-    study, target = Study.open(study), Path(folder).resolve()
-    if layout.lower() not in _WRITERS:
-        raise StudyError(f"There is no layout {layout!r}. Choose {' or '.join(_WRITERS)}.")
+    study = Study.open(study)
+    destination = Destination.checked(study, folder, layout)
     if source == "all":
         raise StudyError("An export holds one source. Export each to a folder of its own.")
-    if target.is_relative_to(study.participants):
-        raise StudyError(f"{target} is among the raw sessions. Export to another folder.")
-    if target.exists() and (target.is_file() or any(target.iterdir())):
-        raise StudyError(f"{target} exists and is not an empty folder. Choose another name.")
     sessions, imports = data_from(study, experiment, source)
     for warning in study.stray_trials():
         notice(warning)
-    shared = gather(study, sessions, imports, Extras(photographs, free_text, dates))
-    with replacing_folder(target) as scratch:
-        _WRITERS[layout.lower()](shared, scratch)
-    return target
+    destination.write(gather(study, sessions, imports, Extras(photographs, free_text, dates)))
+    return destination.folder

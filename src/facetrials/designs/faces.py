@@ -65,8 +65,10 @@ class Faces:
         conditions = conditions or [c for c in present if c != sample_condition or c == pool]
         absent = sorted({sample_condition, *conditions} - set(rows["condition"]))
         if samples.empty or (absent and split == "test"):
+            key = "sample_condition" if samples.empty else "conditions"
             raise UnusableFaces(
-                f"{place} have no condition {some(absent)}. They have {some(present, 12)}. {mend}"
+                f"{place} have no condition {some(absent)}. They have {some(present, 12)}. Choose "
+                f"among those for {key}, under [design] in experiment.toml."
             )
 
         held = set(zip(rows["identity"], rows["condition"], strict=True))

@@ -10,6 +10,7 @@ from facetrials.designs.experiment import Experiment
 from facetrials.designs.plan import Plan
 from facetrials.designs.storyboard import page_tile, phase_tile
 from facetrials.designs.task import Task
+from facetrials.designs.templates import template_texts
 from facetrials.designs.trial import RESPONSE, Scene
 from facetrials.images.photograph import read_photograph
 from facetrials.session.lettering import Lettering
@@ -39,7 +40,7 @@ class Proofs:
         rig: Rig,
         lettering: type[Lettering] = QtLettering,
     ) -> None:
-        self._text, self._plan, self._rig = task.settings.text, plan, rig
+        self._task, self._text, self._plan, self._rig = task, task.settings.text, plan, rig
         self.style = Style(
             task.settings.display.background_grey, self._text.font, plan.magnification
         )
@@ -74,7 +75,8 @@ class Proofs:
         used = self._typesetter.lettering.font_used
         if text.font != Text.model_fields["font"].default and not used.startswith(text.font):
             notes.append(f"The font {text.font} is not installed here, so {used} takes its place.")
-        if "advance" not in (english := self._in_english()) and english:
+        translated = text.advance != Text.model_fields["advance"].default
+        if translated and (english := self._in_english()):
             notes.append(f"In [text], these still have their English words: {some(english, 30)}.")
         return notes
 
@@ -88,6 +90,15 @@ class Proofs:
             if isinstance(field.default, str)
             and getattr(self._text, name) == field.default
             and " ".join(field.default.partition("{")[0].split()) in shown
+        ]
+        templates, own_words = template_texts(), self._task.responses
+        if self._text.instructions.strip() in [each["instructions"].strip() for each in templates]:
+            english.append("instructions")
+        english += [
+            f"answers.{response}"
+            for response, words in {**own_words, **self._text.answers}.items()
+            if words
+            in [own_words[response], *(each["answers"].get(response) for each in templates)]
         ]
         keys = [key for key in self._plan.answer_keys if key not in self._text.key_names]
         return english + [f"key_names.{k}" for k in keys if KEY_WORDS.get(k, "")[:1].islower()]

@@ -1,7 +1,9 @@
 """Commented `experiment.toml` files to start from. Each `NAME.toml.jinja` here is a template."""
 
 import json
+import tomllib
 from functools import partial
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -32,3 +34,8 @@ def settings_text(template: str, sample_condition: str = "neutral") -> str:
     return _TEMPLATES.get_template(template + _SUFFIX).render(
         text=text, sample_condition=sample_condition
     )
+
+
+def template_texts() -> list[dict[str, Any]]:
+    """Each template's `[text]` table."""
+    return [tomllib.loads(settings_text(name))["text"] for name in template_names()]
