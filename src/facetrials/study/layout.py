@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -44,11 +45,13 @@ class Study:
 
     def is_imported(self, experiment: str) -> bool:
         """Whether its trials came from other software. Damaged settings are refused elsewhere."""
-        try:
+        values: dict[str, object] = {}
+        with suppress(OSError, tomllib.TOMLDecodeError):
             text = self.settings_file(experiment).read_text("utf-8-sig", errors="replace")
-            return "import" in tomllib.loads(text)
-        except (OSError, tomllib.TOMLDecodeError):
-            return (self.imported / experiment).is_dir()
+            values = tomllib.loads(text)
+        if "import" in values or "timing" in values:
+            return "import" in values
+        return (self.imported / experiment).is_dir()
 
     def runnable_names(self, chosen: str | None = None) -> list[str]:
         """As `experiment_names`, without the imported experiments."""
