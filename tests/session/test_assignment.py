@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 from session.simulated_lab import SD, configure, rows, session
 
+import facetrials
 from facetrials import StudyError
 from facetrials.session.assignment import Rotation
 
@@ -79,3 +80,21 @@ def test_an_unknown_level_is_refused_before_anything_is_stored(small, levels, co
     with pytest.raises(StudyError, match=complaint):
         session(small, SD, "P1", levels=levels)
     assert not list(small.glob("participants/people/*/*"))
+
+
+def test_someone_who_withdraws_is_replaced(small):
+    between(small, EXPOSURE)
+    levels = [session(small, SD, f"P{n}", seed=n)[0].record.levels for n in (1, 2)]
+    facetrials.withdraw(small, "P2")
+    assert session(small, SD, "P3", seed=3)[0].record.levels == levels[1] != levels[0]
+
+
+def test_a_name_that_results_use_is_refused_until_a_session_has_run_with_it(small, monkeypatch):
+    between(small, {"finished": EXPOSURE["exposure"]})
+    with pytest.raises(StudyError, match="factor named 'finished'"):
+        session(small, SD, "P1")
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("facetrials.designs.reserved_names._RESERVED", ())
+        session(small, SD, "P1")
+    assert session(small, SD, "P2", seed=2)[0].record.finished
+    assert set(facetrials.load_trials(small)["finished"]) == {"brief", "long"}

@@ -158,10 +158,10 @@ def read_observed(
             "experiment": session.record.experiment,
             "session": session.folder.name,
             "participant": session.record.participant,
+            **session.record.levels,
             "state": each.state,
             "finished": int(each.finished),
             "shown": each.count,
-            **session.record.levels,
             **{INTAKE + name: answer for name, answer in session.intake(free_text).items()},
         }
         for session, each in zip(sessions, saved, strict=True)

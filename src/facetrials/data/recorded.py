@@ -43,7 +43,8 @@ def recorded_dataset(
     for problem in observed.problems:
         notice(problem)
     trials, items = _distinct_items(experiment, observed.trials)
-    if (groups := items["sample"].map(experiment.images.set_index("image")["group"])).any():
+    groups = items["sample"].map(experiment.images.set_index("image")["group"])
+    if groups.any() and FACE_GROUP not in items:  # a user's own column comes first
         items[FACE_GROUP] = groups
     observers = _observers(sessions, observed.observers)
     about = describe(

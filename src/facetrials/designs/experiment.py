@@ -20,6 +20,7 @@ from facetrials.designs.likeness import Likeness
 from facetrials.designs.placement import Size, Stage
 from facetrials.designs.plan import Plan
 from facetrials.designs.repertoire import Repertoire, describe_images
+from facetrials.designs.reserved_names import refuse_reserved_factors
 from facetrials.designs.sequencing import plan_session, shows_mask
 from facetrials.designs.task import Task
 from facetrials.images.derived import ensure_images
@@ -73,7 +74,9 @@ class Experiment:
         study = Study.open(folder)
         (name,) = study.runnable_names(name)
         path = study.settings_file(name)
-        return cls(study, name, make_task({"task": name} | read_toml(path), path))
+        task = make_task({"task": name} | read_toml(path), path)
+        refuse_reserved_factors(study, name, task.settings)
+        return cls(study, name, task)
 
     @property
     def settings(self) -> Settings:

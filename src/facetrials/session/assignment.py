@@ -13,6 +13,7 @@ from facetrials.study.files import listed
 from facetrials.study.sessions import Session
 from facetrials.study.settings.experiment import Settings
 from facetrials.study.settings.factors import Cell, cross
+from facetrials.study.withdrawals import Withdrawals
 
 
 class Assignment(NamedTuple):
@@ -31,7 +32,10 @@ def traits(settings: Settings) -> list[str]:
 
 @dataclass
 class Rotation:
-    """Gives each observer the cell with the fewest finished sessions, so dropouts are replaced."""
+    """Gives each observer the cell with the fewest finished sessions.
+
+    So those who drop out or withdraw are replaced.
+    """
 
     between: Mapping[str, list[str]]
     _begun: Counter[tuple[str, ...]] = field(default_factory=Counter)
@@ -39,12 +43,13 @@ class Rotation:
 
     @classmethod
     def after(cls, between: Mapping[str, list[str]], home: Path) -> Self:
-        rotation = cls(between)
+        rotation, withdrawals = cls(between), Withdrawals.read(home.parents[1])
         for folder in listed(home, "*"):
             with suppress(StudyError):  # a damaged record must not hold up another session
-                record = Session.open(folder).record
-                if not record.retest:
-                    rotation._count(record.levels, record.finished)
+                session = Session.open(folder)
+                if not (record := session.record).retest:
+                    counts = record.finished and not withdrawals.covers_session(session)
+                    rotation._count(record.levels, counts)
         return rotation
 
     def _key(self, levels: Cell) -> tuple[str, ...]:
