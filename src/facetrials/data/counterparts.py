@@ -25,5 +25,6 @@ def counterparts(experiment: Experiment) -> dict[tuple[str, str], pd.DataFrame]:
                 experiment.shown(experiment.plain_items, cell | {factor: name})
                 for cell in cross(settings.between)
             )
-            found[factor, name] = pd.concat(shown, ignore_index=True)
+            distinct = ["item", *experiment.task.image_columns]
+            found[factor, name] = pd.concat(shown).drop_duplicates(distinct, ignore_index=True)
     return found
