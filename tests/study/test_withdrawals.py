@@ -75,3 +75,31 @@ def test_adding_someone_keeps_the_labs_own_columns(folder):
         "P1,NA,3 May",
         "P2,online,",
     ]
+
+
+@pytest.mark.parametrize("date", ["1-Mar", "Mar-01", "01. Mrz", "02/01/2027", "2027-03-01"])
+def test_an_id_that_became_a_date_is_refused_until_it_is_marked_as_text(folder, date):
+    with pytest.raises(StudyError, match=r"line 2: participant .* looks like a date"):
+        read(folder, HEADER + f"{date},")
+    assert read(folder, HEADER + f"'{date},").covers(date, "online")
+
+
+def test_a_date_that_is_a_sessions_id_is_no_accident(folder):
+    (folder / "people/online/1-Mar").mkdir(parents=True)
+    (folder / "people/online/1-Mar/session.json").touch()
+    assert read(folder, HEADER + "1-Mar,").covers("1-Mar", "online")
+
+
+def test_ids_are_written_so_that_no_spreadsheet_takes_them_for_dates(folder):
+    ids = ["MAR1", "1-2", "1-Mar", "P1", "'t Hart"]
+    for _ in range(2):
+        Withdrawals.read(folder).adding((who, "") for who in ids).save()
+    written = pd.read_csv(folder / "withdrawn.csv")["participant"]
+    assert written.tolist() == ["'MAR1", "'1-2", "'1-Mar", "P1", "'t Hart"]
+    assert Withdrawals.read(folder).ids("online") == ids
+
+
+def test_a_damaged_workbook_is_refused(folder):
+    (folder / "withdrawn.xlsx").write_bytes(b"PK\x03\x04 cut short")
+    with pytest.raises(StudyError, match=r"withdrawn\.xlsx"):
+        Withdrawals.read(folder)

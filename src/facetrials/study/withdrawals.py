@@ -1,5 +1,6 @@
 """`participants/withdrawn.csv`: the people whose data may no longer be used."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,15 @@ from facetrials.study.words import counted
 
 _FILE = Path("withdrawn.csv")
 _COLUMNS = ["participant", "experiment"]
+_WORKBOOKS = (".xlsx", ".xls", ".ods")
+_MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}"
+# A spreadsheet takes the first kind of id for a date, and saves it as the second.
+_TAKEN_FOR_DATE = re.compile(rf"{_MONTH}\W*\d+|\d+\W*{_MONTH}[\W\d]*|\d+([-/.]\d+)+", re.IGNORECASE)
+_SAVED_AS_DATE = re.compile(
+    rf"{_MONTH}[- ]\d\d|\d\d?(-|\. ){_MONTH}(-\d\d)?"
+    r"|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d{4}([-/]\d\d?){2}",
+    re.IGNORECASE,
+)
 
 
 def withdrawal_notes(count: int) -> list[str]:
@@ -41,10 +51,11 @@ class Withdrawals:
     def read(cls, participants_folder: Path) -> Self:
         """Copies count too, since a sync client makes one when two rigs both add a line."""
         files = [f for f in listed(participants_folder) if f.name.lower().startswith(_FILE.stem)]
+        workbooks = [f for f in files if f.suffix.lower() in _WORKBOOKS]  # never mere notes
+        tables = [read_table(f, _COLUMNS[:1]) for f in workbooks]
+        tables += tables_among((f for f in files if f not in workbooks), _COLUMNS[:1])
         pairs = (
-            pair
-            for table in tables_among(files, _COLUMNS[:1])
-            for pair in _pairs(table, Study(participants_folder.parent))
+            pair for each in tables for pair in _pairs(each, Study(participants_folder.parent))
         )
         return cls(participants_folder / _FILE, tuple(dict.fromkeys(pairs)))
 
@@ -71,7 +82,24 @@ class Withdrawals:
             table = read_table(self.path, _COLUMNS[:1])
         there = set(_pairs(table, Study(self.path.parents[1])))
         new = pd.DataFrame([pair for pair in self.pairs if pair not in there], columns=_COLUMNS)
+        new["participant"] = [_as_text(who) for who in new["participant"]]
         write_table(self.path, pd.concat([table, new], ignore_index=True))
+
+
+def _as_text(participant: str) -> str:
+    """A spreadsheet leaves alone what starts with an apostrophe."""
+    return f"'{participant}" if _TAKEN_FOR_DATE.fullmatch(participant) else participant
+
+
+def _refuse_dates(table: pd.DataFrame, study: Study) -> None:
+    """An id such as MAR1 that was saved as 1-Mar would leave its participant in."""
+    dates = table["participant"].map(lambda who: bool(_SAVED_AS_DATE.fullmatch(who)))
+    if dates.any():
+        known = {same_id(folder.name.partition(".")[0]) for folder in study.session_folders()}
+        unknown = dates & ~table["participant"].map(same_id).isin(known)
+        problem = "looks like a date that a spreadsheet made of an id"
+        mend = "In a text editor, type the id again with an apostrophe before it"
+        refuse_rows(table, unknown, "participant", f"{problem}. {mend}")
 
 
 def _pairs(table: pd.DataFrame, study: Study) -> list[tuple[str, str]]:
@@ -80,6 +108,7 @@ def _pairs(table: pd.DataFrame, study: Study) -> list[tuple[str, str]]:
     nobody = (table["participant"] == "") & (table["experiment"] != "")
     refuse_rows(table, nobody, "participant", "is empty. Give the id, or delete the line")
     refuse_lost_ids(table, "participant")
+    _refuse_dates(table, study)
     names = study.experiment_names()
     spelt = {spelling_key(word): "" for word in ("", "all", *READ_AS_MISSING)}
     spelt |= {spelling_key(name): name for name in names} | {name: name for name in names}
@@ -91,5 +120,7 @@ def _pairs(table: pd.DataFrame, study: Study) -> list[tuple[str, str]]:
                 f"{table.attrs['path']}: {where!r} is no experiment of this study, so that line "
                 "leaves nobody out here. Correct the name, or leave it empty for every experiment."
             )
-        pairs.append((plain_text(who), where if experiment is None else experiment))
+        bare = who.removeprefix("'")
+        participant = plain_text(bare if _as_text(bare) == who else who)
+        pairs.append((participant, where if experiment is None else experiment))
     return pairs
