@@ -4,6 +4,7 @@ import csv
 import json
 import random
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -121,14 +122,6 @@ def test_a_merged_cell_labels_each_of_its_rows(tmp_path):
     assert read_table(tmp_path / "t.xlsx", ["a", "b"])["a"].tolist() == ["Ann", "Ann", ""]
 
 
-def test_numbers_are_written_as_pandas_writes_them(tmp_path):
-    numbers = [0.1, None, -1e-20, 1e22, 1 / 3, 0.1, 5.0, float("inf")]
-    table = pd.DataFrame({"x": numbers, "y": pd.array(numbers, "Float64")}, index=[7] * 8)
-    write_table(tmp_path / "t.csv", table)
-    assert (tmp_path / "t.csv").read_text() == table.to_csv(index=False, lineterminator="\n")
-    assert table["x"].dtype == float
-
-
 def test_a_number_with_a_unit_is_written_plainly_and_hashed_as_format_1_did(tmp_path):
     labels = pd.DataFrame({"label": ["-30deg", "+30°", "-1+cmd"]})
     write_table(tmp_path / "t.csv", labels)
@@ -183,3 +176,25 @@ def test_a_mark_that_may_separate_thousands_is_never_guessed(tmp_path, cells, nu
     else:
         with pytest.raises(StudyError, match=r"line 3: a '1.258' is ambiguous"):
             read_numbers(table, "a")
+
+
+def test_a_table_is_written_as_pandas_would_write_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("facetrials.study.tables._ROWS_AT_ONCE", 7)
+    rng = np.random.default_rng(0)
+    texts = ["a", "b,c", 'say "x"', "two\nlines", "é", " spaced ", "", None]
+    table = pd.DataFrame(
+        {
+            "float": rng.choice([0.1, 1 / 3, 1e-7, 1e16, 2.0, np.inf, np.nan], 40),
+            "single": rng.random(40).astype("float32"),
+            "int": rng.integers(-5, 5, 40),
+            "nullable": pd.array(rng.choice([1, 2, None], 40), "Int64"),
+            "bool": rng.random(40) < 0.5,
+            "odd, name": pd.array(rng.choice(texts, 40), "str"),
+            "category": pd.Categorical(rng.choice(texts, 40)),
+            "mixed": np.array([1, 1.0, True, "x", None, np.nan, 2.5, pd.NA] * 5, object),
+        }
+    )
+    for part in (table, table[["odd, name"]], table.head(0)):
+        write_table(tmp_path / "table.csv", part)
+        expected = part.to_csv(index=False, lineterminator="\n")
+        assert (tmp_path / "table.csv").read_bytes().decode() == expected

@@ -20,6 +20,8 @@ IS_AN_ERROR = "is a spreadsheet's error. Type the value again, with ' before a l
 IS_ROUNDED = "has been rounded by a spreadsheet, so people cannot be told apart"
 _ARRAY_SUFFIXES = (".npy", ".npz", ".mat", ".rds", ".parquet", ".feather", ".gz", ".zip")
 _FORMULA = r"(?![+-][0-9]+(\.[0-9]+)?\Z)[=+\-@\t\r]"  # a signed number, such as -45, is none
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+_ROWS_AT_ONCE = 50_000
 _WITH_UNIT = re.compile(r"[+-][0-9]+(\.[0-9]+)?([^\W\d_]+|°)")  # nor is -30deg
 
 
@@ -206,10 +208,28 @@ def without_formulas(table: pd.DataFrame, guard: Callable[[str], str] = as_cell)
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
     """Write UTF-8 without a BOM, commas, a header, and empty cells for missing values."""
-    cells = without_formulas(table)
-    for name in cells.select_dtypes(np.float64):  # each different number is formatted once
-        codes, numbers = pd.factorize(cells[name].to_numpy(float, na_value=np.nan))
-        texts = np.array([*numbers.astype(str), ""], dtype=object)
-        cells[name] = pd.Series(texts[codes], cells.index, dtype=object)
-    with replacing(path) as scratch:
-        cells.to_csv(scratch, index=False, encoding="utf-8", lineterminator="\n")
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        file.write(",".join(_quoted(str(name)) for name in table.columns) + "\n")
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            part = table.iloc[start : start + _ROWS_AT_ONCE]
+            rows = zip(*(_cell_texts(column) for _, column in part.items()), strict=True)
+            file.writelines((",".join(row) or '""') + "\n" for row in rows)
+
+
+def _cell_texts(column: pd.Series) -> list[str]:
+    """Each different value is spelt once, which is several times as quick as `to_csv`."""
+    if column.dtype == object:  # where 1, 1.0 and True would count as one value
+        return ["" if pd.isna(value) is True else _cell_text(value) for value in column]
+    codes, values = pd.factorize(column)
+    spell = str if column.dtype.kind in "biuf" else _cell_text
+    listed = values.to_numpy() if column.dtype == np.float32 else values.tolist()
+    texts: list[str] = np.array([*map(spell, listed), ""], dtype=object)[codes].tolist()
+    return texts
+
+
+def _cell_text(value: object) -> str:
+    return _quoted(as_cell(value) if isinstance(value, str) else str(value))
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
