@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -7,7 +8,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from facetrials.statistics.logistic import fit_logistic
-from facetrials.statistics.windows import WindowSearch, window_edges
+from facetrials.statistics.window_distances import window_edges
+from facetrials.statistics.windows import WindowSearch
 
 COMPONENTS = 14
 cached_design = cache(design_of)
@@ -86,3 +88,11 @@ def test_with_many_components_windows_lie_on_a_grid(built_study, name, metric):
     best = r2.argmax()
     x = explicit(design, search.weights, metric, first[best], last[best])
     assert r2[best] == pytest.approx(statsmodels_r2(x, search.targets, search.trials), abs=1e-5)
+
+
+def test_rounding_error_is_not_fitted_as_evidence(built_study, name, metric):
+    """Along one component, images with weights of one sign are at an angle of 0."""
+    _, search = search_of(built_study, name, metric, 1.5)
+    search = replace(search, weights=np.abs(search.weights) + 0.1, metric="cosine")
+    first, last = search.first_and_last
+    assert not search.fit_all()[first == last].any()

@@ -44,11 +44,11 @@ class Cells:
     def residuals(self, values: Floats) -> Floats:
         """Values less their cells' means. Exactly 0 where only rounding error would be left."""
         rest = values - (values @ self.basis) @ self.basis.T
-        real = np.linalg.norm(rest, axis=-1) > 1e-10 * np.linalg.norm(values, axis=-1)
-        return rest * real[..., None]
+        rest[np.vecdot(rest, rest) <= 1e-20 * np.vecdot(values, values)] = 0
+        return rest
 
     def match_moments(self, relabelled: Floats, real: Floats) -> Floats:
         """Relabelled evidence, with the real evidence's cell means and spread within cells."""
         own, other = self.residuals(real), self.residuals(relabelled)
-        own_length, other_length = (np.linalg.norm(v, axis=-1, keepdims=True) for v in (own, other))
+        own_length, other_length = (np.sqrt(np.vecdot(v, v))[..., None] for v in (own, other))
         return real - own + other * np.nan_to_num(share(own_length, other_length))

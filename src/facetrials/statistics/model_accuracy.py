@@ -41,22 +41,21 @@ def disagreements(
     items: pd.DataFrame, models: pd.DataFrame, evidence: pd.DataFrame, truth: np.ndarray
 ) -> pd.DataFrame:
     """The answered items for each model, ranked by how far people's accuracy is from its own."""
-    parts = []
+    accuracy, rate = items["accuracy"].to_numpy(), items["rate"].to_numpy()
+    answered, rows, parts = np.flatnonzero(~np.isnan(accuracy)), [], []
     for model, threshold, *line in models[["model", "threshold", "intercept", "slope"]].values:
         x = evidence[model].to_numpy()
         right = ((x > threshold) == truth).astype(int)
         fitted = Fit(np.array(line[0]), np.array(line[1]), np.array(np.nan)).predict(x)
-        part = items.assign(
-            model=model,
-            difference=items["accuracy"] - right,
-            model_correct=right,
-            evidence=x,
-            fitted=fitted,
-            residual=items["rate"] - fitted,
-        )
-        order = np.lexsort((-np.abs(x - threshold), -part["difference"].abs().round(12)))
-        part = part.iloc[order].dropna(subset="accuracy")
-        parts.append(part.assign(rank=np.arange(1, len(part) + 1)))
+        keys = np.array([-np.abs(x - threshold), -np.abs(accuracy - right).round(12)])
+        rows.append(order := answered[np.lexsort(keys[:, answered])])
+        columns = {"difference": accuracy - right, "model_correct": right, "evidence": x}
+        columns |= {"fitted": fitted, "residual": rate - fitted}
+        ranks = {"model": model, "rank": np.arange(1, len(order) + 1)}
+        parts.append(pd.DataFrame({name: v[order] for name, v in columns.items()} | ranks))
     own = items.columns.difference([*COLUMNS["items"], *COLUMNS["disagreements"]], sort=False)
-    ranked = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    ranked = pd.DataFrame()
+    if parts:
+        ranked = items.iloc[np.concatenate(rows)].reset_index(drop=True)
+        ranked = ranked.assign(**pd.concat(parts, ignore_index=True))
     return ranked.reindex(columns=[*COLUMNS["disagreements"], *own])

@@ -19,7 +19,7 @@ from facetrials.study.parallel import parallel_map
 
 MAX_EXACT_SPLITS = 100_000
 MAX_OBSERVERS_FOR_ALL_SPLITS = 36  # 9 billion splits; each further observer doubles them
-_JOB_VALUES = 500_000
+_JOB_VALUES = 60_000  # keeps the working arrays in the processor's cache
 _WORK_PER_SPLIT = 60_000  # answers + 50 × items. Larger data need fewer splits, and get fewer.
 _FEWEST_SPLITS = 10
 _MOST_DENSE = 20_000_000  # observers × items
@@ -152,15 +152,17 @@ def _ceiling(r: float, lengthening: float, items: float) -> float:
 
 def _measure(targets: Counts, trials: Counts, truth: np.ndarray, halves: np.ndarray) -> Floats:
     """Measures × splits. Each row of `halves` marks the observers who predict the others."""
-    own_trials, own_targets = (halves.astype(float) @ counts for counts in (trials, targets))
-    other_trials, other_targets = trials.sum(axis=0) - own_trials, targets.sum(axis=0) - own_targets
-    both = (own_trials > 0) & (other_trials > 0)
+    own_trials, own = (halves.astype(float) @ counts for counts in (trials, targets))
+    other_trials, other_targets = trials.sum(axis=0) - own_trials, targets.sum(axis=0) - own
+    both = np.sign(own_trials * other_trials)  # 1 where each half answered the item
     each = [both / np.maximum(n, 1) for n in (own_trials, other_trials)]  # 1/n, and 0 if left out
-    own, other = own_targets * each[0], other_targets * each[1]
-    r2 = fit_logistic(own, other_targets, other_trials * both).r2
+    own *= each[0]
+    other_trials *= both
+    other = other_targets * each[1]
+    r2 = fit_logistic(own, other_targets, other_trials).r2
 
     kinds, items = (truth[:, None] == np.unique(truth)).astype(float), both.sum(axis=1)
-    sums = np.array([values @ kinds for values in (both * 1.0, own, other)])
+    sums = np.array([values @ kinds for values in (both, own, other)])
     products = np.array([np.vecdot(a, b) for a, b in ((own, other), (own, own), (other, other))])
 
     def correlation(n: Floats, x: Floats, y: Floats) -> Floats:

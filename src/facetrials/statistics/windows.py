@@ -16,86 +16,12 @@ from facetrials.judgement import DistanceTo
 from facetrials.statistics.cells import Cells
 from facetrials.statistics.item_design import Pairs
 from facetrials.statistics.logistic import correlation, fit_logistic
+from facetrials.statistics.window_distances import WindowDistances, window_edges
 from facetrials.study.metrics import Floats
 
-MAX_EDGES = 150  # with more components than this, windows start and end on every k-th
 LEADERS = 16
-_BATCH_VALUES = 150_000
+_BATCH_VALUES = 64_000
 _TILE_VALUES, _TILE_SIDES = 500_000, (4, 17)  # pairs × windows; the fewest and most starts
-
-
-def window_edges(components: int) -> np.ndarray:
-    """How many components lie before each place where a window may start or end."""
-    step = -(-components // MAX_EDGES)
-    return np.append(np.arange(0, components, step), components)
-
-
-class _PairSums:
-    """Running sums over components, from which any window's distance is one subtraction."""
-
-    def __init__(self, weights: Floats, metric: str, pairs: np.ndarray) -> None:
-        shown, sides = np.unique(np.divmod(pairs, len(weights)), return_inverse=True)
-        weights, self.sides = weights[shown], sides.reshape(2, -1)
-        a, b = weights[self.sides]
-        self.is_angle = metric == "cosine"
-        self.of_pairs = _running_sums(a * b if self.is_angle else (a - b) ** 2)
-        self.of_images = _running_sums(weights**2)
-
-    def of_all_pairs(self, starts: np.ndarray, stops: np.ndarray, dtype: type) -> np.ndarray:
-        """Distances as pairs × windows. It is quick where the windows share most of their edges."""
-        edges = np.union1d(starts, stops)
-        inside = (starts <= edges[:-1, None]) & (edges[1:, None] <= stops)
-        covers: np.ndarray = inside.astype(dtype)
-
-        def in_windows(running: Floats) -> np.ndarray:
-            return np.diff(running[edges], axis=0).astype(dtype).T @ covers
-
-        sums = in_windows(self.of_pairs)
-        if not self.is_angle:
-            return np.sqrt(sums, out=sums)
-        lengths = np.sqrt(in_windows(self.of_images))
-        return _angle(sums, *(lengths.take(side, axis=0) for side in self.sides))
-
-    def at(self, pairs: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Floats:
-        """Distances of some pairs, on the last axis, in windows on the axes before it."""
-
-        def in_windows(running: Floats, columns: np.ndarray) -> Floats:
-            low, high = (edges[..., None] * running.shape[1] for edges in (starts, stops))
-            return running.take(high + columns) - running.take(low + columns)
-
-        sums = in_windows(self.of_pairs, pairs)
-        if not self.is_angle:
-            return np.sqrt(sums)
-        return _angle(sums, *(np.sqrt(in_windows(self.of_images, s[pairs])) for s in self.sides))
-
-
-def _running_sums(terms: Floats) -> Floats:
-    """Edges × rows, from rows × components."""
-    return np.pad(terms.cumsum(axis=1), ((0, 0), (1, 0))).T[window_edges(terms.shape[1])].copy()
-
-
-def _angle(products: np.ndarray, lengths: np.ndarray, other_lengths: np.ndarray) -> np.ndarray:
-    """Works in place."""
-    lengths *= other_lengths
-    lengths += 1e-30
-    products /= lengths
-    cosines = products.clip(-1, 1, out=products)
-    return _rough_arccos(cosines) if cosines.dtype == np.float32 else np.arccos(cosines)
-
-
-def _rough_arccos(cosines: np.ndarray) -> np.ndarray:
-    """Within 7e-5 (Abramowitz and Stegun 4.4.45), which will do for ranking, and far quicker."""
-    size = np.abs(cosines)
-    angles = size * -0.0187293
-    for coefficient in (0.0742610, -0.2121144):
-        angles += coefficient
-        angles *= size
-    angles += 1.5707288
-    angles *= np.sqrt(np.subtract(1, size, out=size), out=size)
-    angles -= np.pi / 2
-    angles *= np.sign(cosines, out=size)
-    angles += np.pi / 2
-    return angles
 
 
 @dataclass(frozen=True)
@@ -121,33 +47,32 @@ class WindowSearch:
         return edges[self._spans[0]] + 1, edges[self._spans[1]]
 
     def r2_of_all_components(self) -> float:
-        sums, pairs = self._sums(self.pairs)
-        whole = np.array(len(window_edges(self.weights.shape[1])) - 2)
-        return float(
-            fit_logistic(self._evidence_at(sums, pairs, whole), self.targets, self.trials).r2
-        )
+        distances, pairs = self._distances(self.pairs)
+        whole = np.array([[len(window_edges(self.weights.shape[1])) - 2]])
+        evidence = self._evidence_at(distances, pairs, whole)[0, 0]
+        return float(fit_logistic(evidence, self.targets, self.trials).r2)
 
     def fit_all(self) -> Floats:
-        sums, pairs = self._sums(self.pairs)
+        distances, pairs = self._distances(self.pairs)
         r2 = np.empty(len(self._spans[0]))
-        for windows, distances in self._tiles(sums, float):
-            evidence = np.ascontiguousarray(self._evidence_from(distances, pairs))
+        for windows, tile in self._tiles(distances, float):
+            evidence = np.ascontiguousarray(self._evidence_from(tile, pairs).T)
             r2[windows] = fit_logistic(evidence, self.targets, self.trials).r2
         return r2
 
     def cross_validate(self, folds: np.ndarray) -> float:
         """r² of each fold's items as predicted by the window and the fit best for the others."""
-        sums, pairs = self._sums(self.pairs)
+        distances, pairs = self._distances(self.pairs)
         rates, training = self.targets / self.trials, folds != np.unique(folds)[:, None]
         weights = training / training.sum(axis=1, keepdims=True)
         centred = weights * (rates - (weights @ rates)[:, None])
         scores = np.empty((len(training), len(self._spans[0])))
-        for windows, distances in self._tiles(sums, float):
-            x = self._evidence_from(distances, pairs).T
-            x = x - x.mean(axis=0)
+        for windows, tile in self._tiles(distances, np.float32):
+            x = self._evidence_from(tile, pairs).astype(float)
+            x -= x.mean(axis=0)
             variance = weights @ (x * x) - (weights @ x) ** 2
             scores[:, windows] = (centred @ x) ** 2 / np.where(variance > 0, variance, np.inf)
-        candidates = self._evidence_at(sums, pairs, _leaders(scores))
+        candidates = self._evidence_at(distances, pairs, _leaders(scores))
         fits = fit_logistic(candidates, self.targets, self.trials, training[:, None])
         best = np.nan_to_num(fits.r2).argmax(axis=1)
         predicted = fits.predict(candidates)[np.arange(len(best)), best]
@@ -155,71 +80,88 @@ class WindowSearch:
 
     def best_by_chance(self, relabelled: Pairs) -> Floats:
         """The best window's r² under each relabelling, from pairs that are relabellings × items."""
-        sums, both = self._sums({c: np.vstack([self.pairs[c], relabelled[c]]) for c in self.pairs})
+        stacked = {
+            column: np.vstack([self.pairs[column], relabelled[column]]) for column in self.pairs
+        }
+        distances, both = self._distances(stacked)
         real = {column: places[0] for column, places in both.items()}
         others = {column: places[1:] for column, places in both.items()}
-        leaders = _leaders(self._linear_scores(sums, real, others))
+        leaders = _leaders(self._linear_scores(distances, real, others))
         size = max(1, _BATCH_VALUES // (LEADERS * len(self.targets)))
         best = []
         for start in range(0, len(leaders), size):
             windows = leaders[start : start + size]
-            batch = {column: p[start : start + size, None] for column, p in others.items()}
+            batch = {column: places[start : start + size] for column, places in others.items()}
+            distinct, which = np.unique(windows, return_inverse=True)
             evidence = self.cells.match_moments(
-                self._evidence_at(sums, batch, windows), self._evidence_at(sums, real, windows)
+                self._evidence_at(distances, batch, windows),
+                self._evidence_at(distances, real, distinct[None])[0, which],
             )
             best.append(fit_logistic(evidence, self.targets, self.trials).r2.max(axis=1))
         return np.concatenate(best)
 
-    def _sums(self, pairs: Pairs) -> tuple[_PairSums, Pairs]:
-        """Sums for just these pairs, and the pairs as rows of those sums."""
+    def _distances(self, pairs: Pairs) -> tuple[WindowDistances, Pairs]:
+        """Those of just these pairs, and each pair's place among them."""
         stacked = np.array(list(pairs.values()))
         needed, places = np.unique(stacked, return_inverse=True)
         rows = dict(zip(pairs, places.reshape(stacked.shape), strict=True))
-        return _PairSums(self.weights, self.metric, needed), rows
+        return WindowDistances(self.weights, self.metric, needed), rows
 
-    def _tiles(self, sums: _PairSums, dtype: type) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _tiles(
+        self, distances: WindowDistances, dtype: type
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """All windows, in sets that start and stop near each other, and each set's distances."""
-        side = int(np.clip(np.sqrt(_TILE_VALUES / sums.sides.shape[1]), *_TILE_SIDES))
+        side = int(np.clip(np.sqrt(_TILE_VALUES / distances.count), *_TILE_SIDES))
         starts, stops = self._spans
         tiles = starts // side * len(starts) + (stops - 1) // side
         for tile in np.unique(tiles):
             windows = np.flatnonzero(tiles == tile)
-            yield windows, sums.of_all_pairs(starts[windows], stops[windows], dtype)
+            yield windows, distances.of_all_pairs(starts[windows], stops[windows], dtype)
 
-    def _evidence_from(self, distances: np.ndarray, pairs: Pairs) -> np.ndarray:
-        """Windows × items. In memory items come first, so that gathering copies whole rows."""
-        return self.evidence(lambda column: distances.take(pairs[column], axis=0).T)
+    def _evidence_from(self, tile: np.ndarray, pairs: Pairs) -> np.ndarray:
+        """Items × windows, from pairs × windows."""
+        return self.evidence(lambda column: tile.take(pairs[column], axis=0))
 
-    def _evidence_at(self, sums: _PairSums, pairs: Pairs, windows: np.ndarray) -> Floats:
+    def _evidence_at(self, distances: WindowDistances, pairs: Pairs, windows: np.ndarray) -> Floats:
+        """From windows as batches × n, and pairs for all batches or each: batches × n × items."""
         starts, stops = (ends[windows] for ends in self._spans)
-        return self.evidence(lambda column: sums.at(pairs[column], starts, stops))
+        return self.evidence(
+            lambda column: distances.of_some_pairs(np.atleast_2d(pairs[column]), starts, stops)
+        )
 
-    def _linear_scores(self, sums: _PairSums, real: Pairs, relabelled: Pairs) -> np.ndarray:
-        """Relabellings × windows, in proportion to |r| of rates and moment-matched evidence.
+    def _linear_scores(
+        self, distances: WindowDistances, real: Pairs, relabelled: Pairs
+    ) -> np.ndarray:
+        """Relabellings × windows, in proportion to |r| of the rates and moment-matched evidence.
+
+        With x as the real evidence, x′ as the relabelled and y as the centred rates, that is
+        |x_between · y + ‖x_within‖ (x′_within · y) / ‖x′_within‖| / ‖x − x̄‖,
+        where `between` is the part in the cells' means and `within` is the rest.
 
         Relabellings give the same items over and over. So evidence is found once for each distinct
         item, and a relabelling's sums over its own items are a sparse product with that.
         """
-        rates = self.targets / self.trials
+        rates, basis = self.targets / self.trials, self.cells.basis
         rates = rates - rates.mean()
         distinct, places = _distinct_items(relabelled)
-        count = len(places)
-        weighted = _summing(np.vstack([self.cells.residuals(rates), self.cells.basis.T]), places)
+        weighted = _summing(np.vstack([self.cells.residuals(rates), basis.T]), places)
         plain = _summing(np.ones((1, len(rates))), places)
-        scores = np.empty((count, len(self._spans[0])), np.float32)
-        for windows, distances in self._tiles(sums, np.float32):
-            x = self._evidence_from(distances, real).astype(float)
-            own = self.cells.residuals(x)
-            length = np.linalg.norm(x - x.mean(axis=1, keepdims=True), axis=1).clip(min=1e-30)
-            between, reach = (x - own) @ rates / length, np.linalg.norm(own, axis=1) / length
+        scores = np.empty((len(places), len(self._spans[0])), np.float32)
+        for windows, tile in self._tiles(distances, np.float32):
+            x = self._evidence_from(tile, real).astype(float)
+            x -= x.mean(axis=0)
+            in_cells, total = basis.T @ x, np.einsum("iw,iw->w", x, x).clip(min=1e-60)
+            between = (rates @ basis @ in_cells / np.sqrt(total)).astype(np.float32)
+            within_share = (1 - np.square(in_cells).sum(axis=0) / total).clip(min=0)
 
-            other = self._evidence_from(distances, distinct).T
-            products = (weighted @ other).reshape(-1, count, len(windows))
+            other = self._evidence_from(tile, distinct)
+            products = (weighted @ other).reshape(-1, len(places), len(windows))
             with_rates, with_cells = products[0], products[1:]
-            squares = plain @ np.square(other, out=other)
-            within = squares - np.einsum("crw,crw->rw", with_cells, with_cells)
-            along = with_rates / np.sqrt(np.where(within > 0, within, np.inf))
-            scores[:, windows] = np.abs(between + reach * along)
+            within = plain @ np.square(other, out=other)
+            within -= np.einsum("crw,crw->rw", with_cells, with_cells)
+            with_rates /= np.sqrt(np.where(within > 0, within, np.inf))
+            with_rates *= np.sqrt(within_share, dtype=np.float32)
+            scores[:, windows] = np.abs(with_rates + between)
         return scores
 
 
@@ -235,11 +177,12 @@ def _distinct_items(relabelled: Pairs) -> tuple[Pairs, np.ndarray]:
 
 def _summing(weights: Floats, places: np.ndarray) -> sparse.csr_array:
     """The matrix that sums values of distinct items: for each row of weights, each relabelling."""
-    rows, items = np.nonzero(weights)
-    count = len(places)
-    values = np.tile(weights[rows, items].astype(np.float32), count)
-    at = (rows * count + np.arange(count)[:, None]).ravel(), places[:, items].ravel()
-    return sparse.csr_array((values, at), (len(weights) * count, places.max() + 1))
+    used = [np.flatnonzero(row) for row in weights]
+    count, rows = len(places), zip(weights.astype(np.float32), used, strict=True)
+    values = np.concatenate([np.tile(row[items], count) for row, items in rows])
+    columns = np.concatenate([places[:, items].ravel() for items in used])
+    ends = np.repeat([len(items) for items in used], count).cumsum()
+    return sparse.csr_array((values, columns, np.append(0, ends)), (len(ends), places.max() + 1))
 
 
 def _leaders(scores: np.ndarray) -> np.ndarray:
