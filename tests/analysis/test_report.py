@@ -345,7 +345,7 @@ def test_no_name_leaves_in_a_level_a_note_a_figure_or_a_pictures_metadata(tmp_pa
     assert list(page.table("Accuracy by who")["People"])[1:] == ["first", "second"]
     assert "Person" not in re.sub('base64,[^"]*', "", (folder / "report.html").read_text("utf-8"))
     assert {(face.size, len(face.getexif())) for _, face in pictures(page)} == {((240, 320), 0)}
-    drawn = cell_means(Chapter(results, None, neutral).shareable()).figure.axes[0]
+    drawn = cell_means(Chapter(results, None, neutral).shareable).figure.axes[0]
     assert [label.get_text() for label in drawn.get_xticklabels()] == ["first", "second"]
 
 

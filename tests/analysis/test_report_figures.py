@@ -7,10 +7,11 @@ from PIL import Image
 from reported import MTS, SD, analysed
 
 import facetrials
-from facetrials.report.figures import factors, fits, performance
-from facetrials.report.figures.drawing import Drawing
+from facetrials.report.figures import WARM_UP, factors, fits, performance
+from facetrials.report.figures.drawing import begin_figures
 from facetrials.report.figures.selection import figures_of
 from facetrials.report.figures.sheet import styled
+from facetrials.study.second_process import second_process
 
 
 @pytest.fixture(scope="module")
@@ -160,30 +161,10 @@ def test_the_roc_has_the_rates_at_each_criterion():
     np.testing.assert_allclose(np.unique(upright.get_xydata(), axis=0), np.unique(expected, axis=0))
 
 
-def drawn_with(folder, second_process, meanwhile=lambda drawing: None):
-    with Drawing(second_process) as drawing:
-        drawing.begin(bare())
-        meanwhile(drawing)
-        drawing.finish(folder)
-    return {path.name: path.read_bytes() for path in folder.glob("*/figures/*")}
-
-
 @pytest.mark.slow
-def test_the_second_process_draws_the_same_files_and_is_not_left_behind(tmp_path):
-    children = []
-
-    def wait_for_the_child(drawing):
-        children.append(drawing._child)
-        assert all(sent.result() for _, sent in drawing._jobs)
-
-    here = drawn_with(tmp_path / "here", False)
-    assert len(here) == 2 and drawn_with(tmp_path / "there", True, wait_for_the_child) == here
-    assert children[0].returncode is not None
-
-
-def test_no_figure_is_lost_with_the_second_process(tmp_path):
-    def kill_the_child(drawing):
-        drawing._child.kill()
-        assert not any(sent.result() for _, sent in drawing._jobs)
-
-    assert set(drawn_with(tmp_path, True, kill_the_child)) == {"observers.pdf", "observers.png"}
+def test_the_second_process_draws_the_same_figures(monkeypatch):
+    monkeypatch.setattr("facetrials.study.second_process.cpu_count", lambda: 2)
+    here = {name: job.result() for name, job in begin_figures(factorial(), {}).items()}
+    with second_process(WARM_UP):
+        there = {name: job.sent.result() for name, job in begin_figures(factorial(), {}).items()}
+    assert len(here) > 4 and there == here

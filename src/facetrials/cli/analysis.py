@@ -39,19 +39,22 @@ def analyze(
 ) -> None:
     """Join sessions to distances, and write the tables, figures and report."""
     import facetrials
+    from facetrials.report.figures import WARM_UP
     from facetrials.study.layout import Study
+    from facetrials.study.second_process import second_process
 
-    results = facetrials.analyze(
-        ".",
-        experiment,
-        source=source,
-        protocol=protocol,
-        simulation=simulation,
-        visit=visit,
-        distances=distances or (),
-        all_splits=all_splits,
-        photographs=photographs,
-    )
+    with second_process(WARM_UP):  # it loads its libraries while this process loads its own
+        results = facetrials.analyze(
+            ".",
+            experiment,
+            source=source,
+            protocol=protocol,
+            simulation=simulation,
+            visit=visit,
+            distances=distances or (),
+            all_splits=all_splits,
+            photographs=photographs,
+        )
     print("\n\n".join(map(str, results)))
     print(f"\nThe report is {Study.open('.').results / 'report.html'}")
 

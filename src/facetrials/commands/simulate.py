@@ -1,34 +1,25 @@
 """`simulate`: observers who follow one image model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import asdict
-from itertools import count, islice
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from facetrials.commands.design import ready_to_show
 from facetrials.data.model_distances import experiment_distances
 from facetrials.designs.experiment import Experiment
-from facetrials.designs.trial import Trial
-from facetrials.judgement import Judgement
-from facetrials.session.assignment import Rotation
-from facetrials.session.enrolment import Enrolment
-from facetrials.session.folders import save_whole
-from facetrials.session.loop import Loop
-from facetrials.session.pages import Pages
-from facetrials.session.simulated import SimulatedDisplay
-from facetrials.session.trial_writer import TrialWriter, trial_columns
-from facetrials.simulation.observer import ACCURACY, Observer, fit_observer
-from facetrials.simulation.planted_effects import plant
+from facetrials.session.simulated_sessions import add_sessions
+from facetrials.simulation.item_rates import ItemRates
+from facetrials.simulation.observer import ACCURACY
 from facetrials.simulation.responder import responder
+from facetrials.study.distances.table import DistanceTable
 from facetrials.study.errors import StudyError
-from facetrials.study.layout import StudyPath, shipped_study
-from facetrials.study.progress import track
-from facetrials.study.sessions import Session
-from facetrials.study.settings.rig import read_rig
+from facetrials.study.layout import StudyPath
+from facetrials.study.second_process import second_process
 
 MAX_OBSERVERS = 10_000
+_WORTH_A_SECOND_PROCESS = 100  # observers; it takes a second to start
 
 
 def simulate(
@@ -72,44 +63,24 @@ def simulate(
         raise StudyError(f"--observers is {observers}, but it should be 1 to {MAX_OBSERVERS}.")
     if seed < 0:
         raise StudyError(f"--seed is {seed}, but it should be 0 or more.")
-    opened, effects = ready_to_show(study, experiment), dict(effects or {})
-    observer, p_correct = _following(model, opened, accuracy, effects)
-    rig = read_rig(shipped_study(), "paper")
-    enrolment = Enrolment(opened, "paper", rig, "simulated")
-    simulation = {"model": model, "seed": seed, "accuracy": accuracy, **asdict(observer)}
-    simulation |= {"effects": effects} if effects else {}
-    home = opened.study.participants / "simulated" / opened.name
-    rotation = Rotation.after(opened.settings.between, home)
-    places = ((number, home / f"sim-{number + 1:03d}") for number in count())
-    free = list(islice((place for place in places if not place[1].exists()), observers))
-    for number, folder in track(free, "Simulating observers"):
-        rng = np.random.default_rng([seed, number])
-        record, schedule = enrolment.enrol(
-            folder.name, rotation.assign({}), int(rng.integers(2**53)), simulation=simulation
-        )
-        plan, columns = schedule.plan, trial_columns(schedule)
-        display = SimulatedDisplay(rig, responder(p_correct, observer.miss_rate, plan, rng))
-        writer = TrialWriter(record, columns)
-        Loop(schedule, Pages(opened.task, record.keys, schedule.blocks), display, writer).run()
-        session = Session(folder, record).changed(finished=True, sittings=[display.sitting()])
-        save_whole(session, columns, writer.rows, plan.to_json())
-    return [folder for _, folder in free]
+    with second_process(__name__) if observers >= _WORTH_A_SECOND_PROCESS else nullcontext():
+        opened = ready_to_show(study, experiment)
+        table = experiment_distances(opened, [model])
+        return add_followers(opened, table, model, observers, seed, accuracy, effects)
 
 
-def _following(
-    model: str, experiment: Experiment, accuracy: float, effects: Mapping[str, float]
-) -> tuple[Observer, Callable[[Trial], float]]:
-    """The observer, and their chance of being right on a trial."""
-    items = experiment.shown_items
-    judgement, table = Judgement.of(items), experiment_distances(experiment, [model])
-    evidence = judgement.evidence(lambda test: table.between(model, items["sample"], items[test]))
-    truth = judgement.target_is_correct(items)
-    observer = fit_observer(evidence, truth, judgement.threshold, accuracy, judgement.chance)
-    levels = items[[*experiment.factors, *experiment.labels]].assign(
-        face_group=items["sample"].map(experiment.images.set_index("image")["group"])
-    )
-    rates = plant(observer.p_correct(evidence, truth), levels, effects, accuracy, judgement.chance)
-    names = ["item", *experiment.settings.between]
-    rate_of = dict(zip(map(tuple, items[names].to_numpy()), rates.tolist(), strict=True))
-    # Practice faces have no distances, so there the observer is right at their usual rate.
-    return observer, lambda trial: rate_of.get(tuple(map(trial.details.get, names)), accuracy)
+def add_followers(
+    experiment: Experiment,
+    table: DistanceTable,
+    model: str,
+    observers: int,
+    seed: int,
+    accuracy: float = ACCURACY,
+    effects: Mapping[str, float] | None = None,
+) -> list[Path]:
+    """As `simulate`, for an experiment that is ready to show, and its distances."""
+    rates = ItemRates.following(model, table, experiment, accuracy, effects or {})
+    simulation = {"model": model, "seed": seed, "accuracy": accuracy, **asdict(rates.observer)}
+    simulation |= {"effects": dict(effects)} if effects else {}
+    responders = partial(responder, rates.p_correct, rates.observer.miss_rate)
+    return add_sessions(experiment, observers, responders, simulation)

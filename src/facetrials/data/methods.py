@@ -8,7 +8,7 @@ import pandas as pd
 from facetrials.designs.experiment import Experiment
 from facetrials.designs.task import Task
 from facetrials.images.stimulus import read_transforms
-from facetrials.study.images import photograph_id, read_image
+from facetrials.study.images import photograph_id, read_shape
 from facetrials.study.sessions import SessionRecord
 from facetrials.study.settings.experiment import Settings
 from facetrials.study.settings.factors import Level
@@ -80,7 +80,7 @@ def _format(experiment: Experiment, photographs: Sequence[str]) -> str:
     study = experiment.study
     if not all(study.image_file(image).is_file() for image in photographs):
         return ""
-    shapes = {read_image(study, image).shape for image in photographs}
+    shapes = {read_shape(study, image) for image in photographs}
     tones = sorted({"colour" if len(shape) == 3 else "greyscale" for shape in shapes})
     (size, *others) = {f"{shape[1]} × {shape[0]} pixels" for shape in shapes}
     return f" ({listed(tones, 'or')}, {'of various sizes' if others else size})"

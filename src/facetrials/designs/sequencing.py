@@ -1,6 +1,7 @@
 """From items to one observer's `Plan`: the order, the blocks, and each trial's phases."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import cycle
 
 import numpy as np
@@ -56,16 +57,22 @@ def _phases(
 ) -> Iterator[Phase]:
     for name in names:
         duration = getattr(timing, name)
-        waits = isinstance(duration, str)
         pictures = (Picture(next(masks)),) if shows_mask(name, duration) else ()
-        yield Phase(
-            name,
-            (timing.limit_ms or None) if waits else duration,
-            shown.faces.get(name, pictures),
-            cross=name == "fixation_ms",
-            asks=RESPONSE if name == "test_ms" else "",
-            until_answer=waits,
-        )
+        yield _phase(name, duration, timing.limit_ms, shown.faces.get(name, pictures))
+
+
+@lru_cache(4096, typed=True)  # trials and observers share most of their phases
+def _phase(
+    name: str, duration: float | str, limit_ms: float, pictures: tuple[Picture, ...]
+) -> Phase:
+    return Phase(
+        name,
+        (limit_ms or None) if isinstance(duration, str) else duration,
+        pictures,
+        cross=name == "fixation_ms",
+        asks=RESPONSE if name == "test_ms" else "",
+        until_answer=isinstance(duration, str),
+    )
 
 
 def _rating(scale: Confidence) -> Phase:
@@ -93,7 +100,7 @@ def _trials(
     for block, indices in blocks.items():
         for row, shown in ((rows[index], arranged[index]) for index in indices):
             timing = timings[tuple(row[factor] for factor in factors)]
-            drawn = cycle(rng.permutation(masks).tolist())
+            drawn = cycle([masks[n] for n in rng.permutation(len(masks)).tolist()])
             phases = (*_phases(names, timing, shown, drawn), *rating)
             details = {**row, **shown.details}
             yield Trial(row["item"], phases, shown.answer, details=details, block=block)

@@ -59,7 +59,11 @@ class StimulusFiles:
         from facetrials.study.parallel import parallel_map  # joblib is slow to import
 
         ordered, odd = sorted(images), []  # so that the forms of one photograph are drawn together
-        jobs = [ordered[n : n + _IMAGES_IN_A_JOB] for n in range(0, len(images), _IMAGES_IN_A_JOB)]
+        faces = [image for image in ordered if not MASK_ID.fullmatch(image)]
+        jobs = [
+            [mask] for mask in ordered if MASK_ID.fullmatch(mask)
+        ]  # each is as slow as 100 faces
+        jobs += [faces[n : n + _IMAGES_IN_A_JOB] for n in range(0, len(faces), _IMAGES_IN_A_JOB)]
         try:
             for start in range(0, len(jobs), _JOBS_AT_ONCE):
                 done = parallel_map(

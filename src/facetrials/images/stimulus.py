@@ -27,6 +27,7 @@ def transform_types() -> tuple[type[Transform], ...]:
     return tuple(dict.fromkeys(kind for kind in kinds if not isabstract(kind)))
 
 
+@cache
 def transform_keys() -> dict[str, type[Transform]]:
     """Every key by which a level can ask for a transform."""
     return {key: kind for kind in transform_types() if kind.in_levels for key in kind.level_keys()}

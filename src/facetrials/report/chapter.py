@@ -2,7 +2,8 @@
 
 import io
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
+from facetrials.report.figures.drawing import Figures, begin_figures
 from facetrials.statistics.results import Results
 from facetrials.statistics.verdict import featured_model
 from facetrials.study.errors import StudyError
@@ -42,7 +44,13 @@ class Chapter:
     results: Results
     picture: Callable[[str], Path | np.ndarray | None] | None = None
     neutral: Renaming | None = None
+    figures: Figures = field(default_factory=dict)  # those that have been begun
 
+    def begin_figures(self) -> Figures:
+        """Every figure that these results allow."""
+        return begin_figures(self.shareable, self.figures)
+
+    @cached_property
     def shareable(self) -> Results:
         """The results for the page and the figures: no level or note names a person."""
         results, neutral = self.results, self.neutral
@@ -57,18 +65,19 @@ class Chapter:
             return table.replace(dict.fromkeys(labels, new)) if new else table
 
         tables: dict[str, Any] = {
-            field.name: renamed(table)
-            for field in fields(results)
-            if isinstance(table := getattr(results, field.name), pd.DataFrame)
-            and field.name != "trials"
+            part.name: renamed(table)
+            for part in fields(results)
+            if isinstance(table := getattr(results, part.name), pd.DataFrame)
+            and part.name != "trials"
         }
         gaps = {what: neutral.text(why) for what, why in results.not_computed.items()}
         notes = list(map(neutral.text, results.notes))
         return replace(results, notes=notes, not_computed=gaps, **tables)
 
-    def disagreements(self, shareable: Results) -> list[dict[str, Any]]:
+    def disagreements(self) -> list[dict[str, Any]]:
         """The items on which observers and the best model differ most, with their pictures."""
-        dataset, ranked, neutral = shareable.dataset, shareable.disagreements, self.neutral
+        shareable, neutral = self.shareable, self.neutral
+        dataset, ranked = shareable.dataset, shareable.disagreements
         if ranked.empty:
             return []
         ranked = ranked[ranked["model"] == featured_model(shareable)]

@@ -75,3 +75,16 @@ def factors_of_interest(results: Results) -> list[str]:
     varied, is_papers = varied_factors(results), bool(results.dataset.about.paper_task)
     usual = ("condition", "checkerboard") if is_papers else ("condition",)
     return [factor for factor in varied if factor not in usual] or ([] if is_papers else varied)
+
+
+def rates_factor(results: Results) -> str | None:
+    """The factor that Figures 6 and 7 run along. None unless items have answers of their own."""
+    dataset = results.dataset
+    others = [factor for factor in dataset.item_factors if factor != "answer"]
+    return others[-1] if others and dataset.judgement.same_different else None
+
+
+def plotted_effect(results: Results) -> list[str]:
+    """The factors of the largest interaction, of at most three, that has its means."""
+    factors, known = factors_of_interest(results), set(results.cell_means["effect"])
+    return next((factors[:n] for n in (3, 2, 1) if " × ".join(factors[:n]) in known), [])

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -10,11 +10,10 @@ from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-from joblib import cpu_count
 
 from facetrials.report import labels, performance
 from facetrials.report.chapter import Chapter
-from facetrials.report.figures.drawing import Drawing
+from facetrials.report.figures.rendered import Drawn
 from facetrials.report.finding import finding
 from facetrials.report.methods import methods
 from facetrials.report.published import CITATION, PUBLISHED
@@ -25,6 +24,8 @@ from facetrials.study import words
 from facetrials.study.errors import StudyError
 from facetrials.study.files import write_text
 from facetrials.study.origin import ORIGIN_NOTICES
+from facetrials.study.progress import working
+from facetrials.study.second_process import Begun, finish
 from facetrials.study.settings.models import PAPER_MODELS
 
 MOST_LOG_ROWS, MOST_EFFECTS = 20, 31  # rows of a table on the page
@@ -63,20 +64,22 @@ def write_report(
 
 
 def write_chapters(chapters: Iterable[Chapter], folder: Path) -> Path:
-    """Where chapters are still to be computed, each is drawn while the next one is."""
-    parts = {}
-    with Drawing(second_process=isinstance(chapters, Iterator) and cpu_count() > 1) as drawing:
-        for chapter in chapters:
-            shareable = chapter.shareable()
-            drawing.begin(shareable)
-            write_tables(chapter.results, folder / shareable.name)
-            pictured = {"disagreements": chapter.disagreements(shareable)}
-            parts[shareable.name] = _context(shareable) | pictured
-        templates = _templates()
-        figures = drawing.finish(folder)
-    html = templates["report.html"].render(
-        parts=[parts[name] | {"figures": figures.get(name, {})} for name in sorted(parts)]
-    )
+    """A second process, if one is running, draws the figures while the tables are written."""
+    parts: dict[str, dict[str, Any]] = {}
+    jobs: dict[tuple[str, str], Begun[Drawn]] = {}
+    for chapter in chapters:
+        name = chapter.results.name
+        jobs |= {(name, figure): job for figure, job in chapter.begin_figures().items()}
+        write_tables(chapter.results, folder / name)
+        pictured = {"disagreements": chapter.disagreements(), "figures": {}}
+        parts[name] = _context(chapter.shareable) | pictured
+    template = _templates()["report.html"]
+    with working("Drawing"):
+        figures = finish(list(jobs.values()))
+    for (name, figure), drawn in zip(jobs, figures, strict=True):
+        drawn.save(folder / name / "figures" / figure)
+        parts[name]["figures"][figure] = drawn
+    html = template.render(parts=[parts[name] for name in sorted(parts)])
     path = folder / "report.html"
     write_text(path, re.sub(r"\n\s+", "\n", html).lstrip())
     return path

@@ -1,7 +1,6 @@
 """From an experiment to one observer's record and schedule, and back from a saved session."""
 
 from dataclasses import replace
-from functools import cache
 from itertools import count
 from typing import Any
 
@@ -26,7 +25,7 @@ class Enrolment:
     def __init__(self, experiment: Experiment, rig_name: str, rig: Rig, source: Source) -> None:
         self._experiment, self._rig = experiment, rig
         settings = experiment.settings
-        self._hash = cache(lambda image: pixel_hash(read_image(experiment.study, image)))
+        self._hashes: dict[str, str] = {}
         width_deg, height_deg = experiment.stage(rig).face_deg
         self._shared: dict[str, Any] = {
             "experiment": experiment.name,
@@ -65,6 +64,11 @@ class Enrolment:
             pixel_hashes={image: self._hash(image) for image in plan.images},
         )
         return record, _schedule(self._experiment.task, rig, plan, record)
+
+    def _hash(self, image: str) -> str:
+        if image not in self._hashes:
+            self._hashes[image] = pixel_hash(read_image(self._experiment.study, image))
+        return self._hashes[image]
 
     def _plan(self, assignment: Assignment, seed: int) -> Plan:
         return self._experiment.plan(self._rig, seed, assignment.number, assignment.levels)

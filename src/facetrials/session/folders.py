@@ -180,16 +180,13 @@ def create(
         _save_record(new)
 
 
-def save_whole(
-    session: Session, columns: Sequence[str], rows: Sequence[Sequence[object]], plan: bytes = b""
-) -> None:
+def save_whole(session: Session, trials: bytes, plan: bytes) -> None:
     """A simulated session. It can be made again, so its trials are not synced."""
     with replacing_folder(session.folder) as scratch:
-        new, lines = Session(scratch, session.record), csv_lines([columns, *rows]).encode()
-        new.trials_file.write_bytes(lines)
-        new.recorded_file.write_bytes(lines)
-        if plan:
-            new.plan_file.write_bytes(plan)
+        new = Session(scratch, session.record)
+        new.trials_file.write_bytes(trials)
+        new.recorded_file.write_bytes(trials)
+        new.plan_file.write_bytes(plan)
         _save_record(new)
 
 

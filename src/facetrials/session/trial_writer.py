@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from facetrials.session.schedule import Schedule, Showing
@@ -20,6 +20,7 @@ FRAMES_HEADER = "sitting,practice,trial,phase,time_ms\n"
 
 Row = Mapping[str, object]
 _FrameTimes = tuple[Showing, str, list[float]]
+_guarded = lru_cache(4096)(as_cell)  # most cells recur in every row
 
 
 def trial_columns(schedule: Schedule) -> list[str]:
@@ -29,7 +30,7 @@ def trial_columns(schedule: Schedule) -> list[str]:
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
-    cells = ([as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    cells = ([_guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     csv.writer(text, lineterminator="\n").writerows(cells)
     return text.getvalue()
 

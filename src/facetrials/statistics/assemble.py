@@ -1,11 +1,12 @@
 """`analyze_dataset`: every table of results, from a `Dataset`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from facetrials.dataset import Dataset
 from facetrials.statistics import (
@@ -52,12 +53,33 @@ def analyze_dataset(dataset: Dataset, *, all_splits: bool = False, **settings: A
     Results
         With a DataFrame for each table, and in `not_computed` the reason for any gap.
     """
+    return draft(dataset, all_splits, settings).completed()
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Results that lack only the caveats and the moving windows, which take the longest."""
+
+    results: Results
+    fits: ModelFits
+
+    def completed(self) -> Results:
+        windows, best_windows = components.window_tables(self.fits)
+        return caveats.explained(replace(self.results, windows=windows, best_windows=best_windows))
+
+
+def draft(dataset: Dataset, all_splits: bool, settings: dict[str, Any]) -> Draft:
     rules = validate(AnalysisSettings, settings, Path("analyze_dataset"))
     if absent := [name for name in rules.factors if name not in dataset.factors]:
         raise StudyError(
             f"{some(absent)} is not a factor of {dataset.about.name}. Name it where the data come "
             "in: with `--column factor=NAME` of `import`, or `factors` of `make_dataset`."
         )
+    with threadpool_limits(1):  # the matrices are small, and idle BLAS threads spin on a core
+        return _draft(dataset, rules, all_splits)
+
+
+def _draft(dataset: Dataset, rules: AnalysisSettings, all_splits: bool) -> Draft:
     design, everyone = ItemDesign.of(dataset, rules), Answers.of(dataset)
     excluded, log = apply_exclusions(everyone, rules)
     people = everyone.only(excluded[everyone.rows] == "")
@@ -68,7 +90,6 @@ def analyze_dataset(dataset: Dataset, *, all_splits: bool = False, **settings: A
     models = _model_table(kept, evidence)
     thresholds = models.set_index("model")["threshold"]
     gives_target = {model: (evidence[model] > cut).to_numpy() for model, cut in thresholds.items()}
-    windows, best_windows = components.window_tables(kept.fits)
     observers, items = quality.observer_table(everyone, log), behaviour.item_table(people)
     included, factorial = (observers["excluded"] == "").to_numpy(), Factorial(design, people)
     results = Results(
@@ -95,8 +116,8 @@ def analyze_dataset(dataset: Dataset, *, all_splits: bool = False, **settings: A
         response_rates=behaviour.response_rates(people, gives_target),
         learning=behaviour.learning_table(people),
         blocks=behaviour.block_table(people),
-        windows=windows,
-        best_windows=best_windows,
+        windows=as_table("windows"),
+        best_windows=as_table("best_windows"),
         observers=observers,
         exclusions=log,
         with_and_without=_with_and_without(kept, unfiltered),
@@ -104,7 +125,7 @@ def analyze_dataset(dataset: Dataset, *, all_splits: bool = False, **settings: A
         accuracy_table=paper_layout(models, "accuracy"),
         r2_table=paper_layout(models, "r2", with_p=True),
     )
-    return caveats.explained(results)
+    return Draft(results, kept.fits)
 
 
 @dataclass(frozen=True)

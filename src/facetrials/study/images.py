@@ -63,8 +63,14 @@ def read_image(study: Study, image: str) -> Pixels:
 
 def read_size(study: Study, image: str) -> tuple[int, int]:
     """Width and height in pixels, from the PNG's header."""
+    height, width, *_ = read_shape(study, image)
+    return width, height
+
+
+def read_shape(study: Study, image: str) -> tuple[int, ...]:
+    """That of its pixels, from the PNG's header."""
     with _opened(study.image_file(image)) as picture:
-        return picture.size
+        return (picture.height, picture.width, 3)[: 2 if picture.mode == "L" else 3]
 
 
 def luminance(pixels: Pixels) -> Grey:

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from facetrials.study.errors import StudyError
-from facetrials.study.files import read_text, replacing, value_hash, write_json
+from facetrials.study.files import read_text, replacing, value_hash
 from facetrials.study.layout import Study
 from facetrials.study.settings.experiment import Settings
 from facetrials.study.spelling import plain_text
@@ -163,10 +163,10 @@ class Session:
 
     def save(self) -> None:
         """Synced before it replaces the old record, so that a power cut leaves one of them."""
-        with replacing(self.record_file) as scratch:
-            write_json(scratch, self.record.model_dump())
-            with scratch.open("ab") as file:
-                os.fsync(file.fileno())
+        with replacing(self.record_file) as scratch, scratch.open("wb") as file:
+            file.write(f"{self.record.model_dump_json(indent=2)}\n".encode())
+            file.flush()
+            os.fsync(file.fileno())
 
     @property
     def kind(self) -> str:

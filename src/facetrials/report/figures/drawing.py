@@ -1,97 +1,43 @@
-"""Drawing figures in a second process, while the first goes on with the statistics.
+"""Drawing an experiment's figures, in a second process where there is one."""
 
-Matplotlib holds the interpreter's lock, so a thread would gain nothing. The process is a plain
-child on two pipes: it needs no `__main__` guard in a user's script, stays quiet on Ctrl-C, and ends
-when its parent does. It writes no file. Whatever it has not drawn in time, the parent draws.
-"""
-
-import gc
-import pickle
-import subprocess
-import sys
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple, Self
+from functools import partial
+from pkgutil import resolve_name
 
-from facetrials.report.figures.selection import figures_of
-from facetrials.report.figures.sheet import Drawn, styled
+from facetrials.dataset import About
+from facetrials.report.figures.rendered import Drawn
+from facetrials.report.figures.selection import Recipe, figures_of
 from facetrials.statistics.results import Results
-from facetrials.study.progress import track
+from facetrials.study.second_process import Begun, begin
 
-_CHILD = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
-
-
-class _Job(NamedTuple):
-    results: Results
-    figure: str
-
-    def draw(self) -> Drawn:
-        with styled():
-            return figures_of(self.results)[self.figure](self.results).render()
+Figures = Mapping[str, Begun[Drawn]]  # by name
 
 
-def serve() -> None:
-    """The second process: a job in, and its figure out, until the pipe closes."""
-    replies, sys.stdout = sys.stdout.buffer, sys.stderr
-    gc.freeze()  # or each collection goes through all that was imported
-    drawn = None  # the first reply only says that the imports are done
-    while True:
-        pickle.dump(drawn, replies)
-        replies.flush()
-        drawn = pickle.load(sys.stdin.buffer).draw()
+def begin_figures(results: Results, earlier: Figures) -> Figures:
+    """Each figure that applies. Those begun `earlier`, from a draft, are not begun again."""
+    light = _without_trials(results)
+    return {
+        name: earlier.get(name) or begin(partial(_draw, light, recipe))
+        for name, recipe in figures_of(light).items()
+    }
 
 
-class Drawing:
-    """`begin` each experiment's figures as its results come, and then `finish` them all."""
+def warm_up() -> None:
+    """Matplotlib loads its fonts and its PDF writer only when it first draws."""
+    from facetrials.report.figures.sheet import Margins, Plot, styled
 
-    def __init__(self, second_process: bool) -> None:
-        self._jobs: list[tuple[_Job, Future[Drawn | None]]] = []
-        self._courier = ThreadPoolExecutor(1)
-        self._child = None
-        if second_process:
-            line = [sys.executable, "-c", _CHILD, *map(str, sys.path)]
-            pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
-            self._child = subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=nowhere)
-            self._courier.submit(self._exchange, None)
+    with styled():
+        Plot(About(), "", (1, 1), Margins(0, 0, 0, 0)).render()
 
-    def __enter__(self) -> Self:
-        return self
 
-    def __exit__(self, *error: object) -> None:
-        if self._child:
-            self._child.kill()
-        self._courier.shutdown(cancel_futures=True)
-        if self._child:
-            with suppress(OSError), self._child:  # closes its pipes, and waits for it
-                pass
+def _draw(results: Results, recipe: Recipe) -> Drawn:
+    from facetrials.report.figures.sheet import styled  # only a process that draws loads Matplotlib
 
-    def begin(self, results: Results) -> None:
-        light = _without_trials(results)
-        for job in (_Job(light, figure) for figure in figures_of(light)):
-            self._jobs.append((job, self._courier.submit(self._exchange, job)))
-
-    def finish(self, folder: Path) -> dict[str, dict[str, Drawn]]:
-        """Write `<experiment>/figures/<figure>.pdf` and `.png`. Gives them by those two names."""
-        figures: dict[str, dict[str, Drawn]] = {}
-        for job, sent in track(self._jobs[::-1], "Drawing"):  # the child works from the other end
-            drawn = (None if sent.cancel() else sent.result()) or job.draw()
-            drawn.save(folder / job.results.name / "figures" / job.figure)
-            figures.setdefault(job.results.name, {})[job.figure] = drawn
-        return figures
-
-    def _exchange(self, job: _Job | None) -> Drawn | None:
-        """None without a child, or if it has ended. Drawing here will then show any error."""
-        child = self._child
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            if child and child.stdin and child.stdout:
-                if job:
-                    pickle.dump(job, child.stdin)
-                    child.stdin.flush()
-                drawn: Drawn | None = pickle.load(child.stdout)
-                return drawn
-        return None
+    draw = resolve_name(f"{__package__}.{recipe.function}")
+    with styled():
+        drawn: Drawn = draw(results, *recipe.arguments).render()
+    return drawn
 
 
 def _without_trials(results: Results) -> Results:

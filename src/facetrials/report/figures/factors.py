@@ -46,15 +46,9 @@ def _keys(looks: dict[str, dict[str, Any]]) -> list[Line2D]:
     ]
 
 
-def plotted_effect(results: Results) -> list[str]:
-    """The factors of the largest interaction, of at most three, that has its means."""
-    factors, known = labels.factors_of_interest(results), set(results.cell_means["effect"])
-    return next((factors[:n] for n in (3, 2, 1) if " × ".join(factors[:n]) in known), [])
-
-
 def cell_means(results: Results) -> Sheet:
     """A column for each measure. One factor runs along it, one has lines and one has rows."""
-    effect, means = plotted_effect(results), results.cell_means
+    effect, means = labels.plotted_effect(results), results.cell_means
     means = means[means["effect"] == " × ".join(effect)]
     column = {f: f"{f}_level" if f"{f}_level" in means else f for f in effect} | {"": ""}
     levels = {factor: labels.levels(results, factor) for factor in effect}

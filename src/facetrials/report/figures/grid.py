@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from PIL import Image
 
 from facetrials.dataset import About
-from facetrials.report.figures.sheet import DPI, HEAD_IN, Drawn, Margins, Sheet, as_png, shortened
+from facetrials.report.figures.rendered import Drawn
+from facetrials.report.figures.sheet import DPI, HEAD_IN, Margins, Sheet, as_png, shortened
 
 HALVES = ([0, 0.5, 1], ["0", ".5", "1"])  # ticks and their labels
 _SIDE_IN, _LABEL_IN, _LEGEND_IN = 1.9, 0.25, 0.18

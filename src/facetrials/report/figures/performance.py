@@ -24,7 +24,7 @@ from facetrials.report.figures.sheet import (
     styled,
 )
 from facetrials.statistics.results import Results
-from facetrials.statistics.verdict import ranked_models
+from facetrials.statistics.verdict import featured_model, ranked_models
 from facetrials.study.errors import StudyError
 
 _BARS = (ORANGE, BLUE)  # light and dark, so they differ in grey too
@@ -80,21 +80,16 @@ def _accuracy_plot(results: Results, title: str, lowest: float) -> Plot:
     return plot
 
 
-def rates_factor(results: Results) -> str | None:
-    """The factor that Figures 6 and 7 run along. None unless items have answers of their own."""
-    dataset = results.dataset
-    others = [factor for factor in dataset.item_factors if factor != "answer"]
-    return others[-1] if others and dataset.judgement.same_different else None
-
-
 def _levels(results: Results) -> list[str]:
-    return labels.levels(results, str(rates_factor(results)))
+    return labels.levels(results, str(labels.rates_factor(results)))
 
 
 def _draw_rates(axes: Axes, results: Results, responder: str) -> list[Patch]:
     """A bar for each level, at 0, 1, 2…, and answer. Gives the legend's entries."""
     levels, rates, entries = _levels(results), results.response_rates, []
-    rates = rates[(rates["responder"] == responder) & (rates["factor"] == rates_factor(results))]
+    rates = rates[
+        (rates["responder"] == responder) & (rates["factor"] == labels.rates_factor(results))
+    ]
     axes.set(xlim=(-0.55, len(levels) - 0.45), ylim=(0, 1))
     for answer, shift, colour in zip((SAME, DIFFERENT), (-0.19, 0.19), _BARS, strict=True):
         cells = rates[rates["answer"] == answer].set_index("level").reindex(levels)
@@ -112,7 +107,9 @@ def _draw_rates(axes: Axes, results: Results, responder: str) -> list[Patch]:
 
 
 def _axis_names(results: Results) -> tuple[str, str]:
-    return str(rates_factor(results)).capitalize(), labels.rate_name(results.dataset.judgement)
+    return str(labels.rates_factor(results)).capitalize(), labels.rate_name(
+        results.dataset.judgement
+    )
 
 
 def response_rates(results: Results, responder: str = "people") -> Plot:
@@ -128,6 +125,10 @@ def response_rates(results: Results, responder: str = "people") -> Plot:
     axes.set(xlabel=x_name, ylabel=y_name)
     axes.grid(axis="y")
     return plot
+
+
+def best_models_rates(results: Results) -> Plot:
+    return response_rates(results, featured_model(results))
 
 
 def every_models_rates(results: Results) -> Grid:
@@ -159,7 +160,7 @@ def response_figure(results: Results, model: str = "people") -> Figure:
     matplotlib.figure.Figure
         Save it with `.savefig("name.pdf")`.
     """
-    if rates_factor(results) is None:
+    if labels.rates_factor(results) is None:
         raise StudyError(
             f"{results.name} has no such figure: it needs a same–different task with a factor."
         )

@@ -7,23 +7,20 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib
-import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 from PIL import Image
+from pypdfium2 import PdfDocument
 
 from facetrials.dataset import About
 from facetrials.report import labels
-from facetrials.study.files import replacing
+from facetrials.report.figures.rendered import Drawn
 
 # Okabe and Ito's palette, which suits every common colour blindness. Shape or fill always
 # repeats what colour says, for printing in grey.
@@ -105,22 +102,6 @@ def shortened(name: str, room_in: float = 1.65) -> str:
     return text
 
 
-@dataclass(frozen=True)
-class Drawn:
-    """A figure's two files, and its tiles for the page, which a narrow screen can wrap."""
-
-    pdf: bytes
-    png: bytes
-    tiles: list[tuple[str, bytes]]  # a description and a PNG: of the whole, or of each panel
-    tile_px: tuple[int, int]
-    axis_labels: tuple[str, str] = ("", "")  # of panels, which have none of their own
-
-    def save(self, stem: Path) -> None:
-        for suffix, content in {".pdf": self.pdf, ".png": self.png}.items():
-            with replacing(stem.with_suffix(suffix)) as scratch:
-                scratch.write_bytes(content)
-
-
 class Sheet:
     """A body of `size_in`, under a title and over a stamp. Places are inches from the top left."""
 
@@ -165,10 +146,11 @@ class Sheet:
             )
 
     def render(self) -> Drawn:
-        canvas, pdf = FigureCanvasAgg(self.figure), io.BytesIO()
-        canvas.draw()
-        picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        """The PNG is made from the PDF, which takes a fifth of the time of drawing again."""
+        pdf = io.BytesIO()
         self.figure.savefig(pdf, format="pdf", metadata={"Title": self.title, "CreationDate": None})
+        with PdfDocument(pdf.getvalue()) as document:
+            picture = document[0].render(DPI / 72, rev_byteorder=True, no_smoothimage=True).to_pil()
         png = as_png(picture)
         return self._tiled(Drawn(pdf.getvalue(), png, [(self.title, png)], picture.size), picture)
 

@@ -1,0 +1,86 @@
+"""Adding whole sessions of simulated observers to a study."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from facetrials.designs.experiment import Experiment
+from facetrials.designs.plan import Plan
+from facetrials.session.assignment import Assignment, Rotation
+from facetrials.session.enrolment import Enrolment
+from facetrials.session.folders import save_whole
+from facetrials.session.loop import Loop
+from facetrials.session.pages import Pages
+from facetrials.session.simulated import Responder, SimulatedDisplay
+from facetrials.session.trial_writer import TrialWriter, csv_lines, trial_columns
+from facetrials.study.layout import shipped_study
+from facetrials.study.progress import track
+from facetrials.study.second_process import in_both_processes
+from facetrials.study.sessions import Session
+from facetrials.study.settings.rig import read_rig
+
+Responders = Callable[[Plan, np.random.Generator], Responder]  # one for each observer
+
+_OBSERVERS_IN_A_JOB = 4
+
+
+class _Seat(NamedTuple):
+    number: int
+    folder: Path
+    assignment: Assignment
+
+
+class _Played(NamedTuple):
+    session: Session
+    trials: bytes
+    plan: bytes
+
+
+@dataclass(frozen=True)
+class _Player:
+    """Plays sessions on the simulated clock. It writes no file, so any process can."""
+
+    enrolment: Enrolment
+    responders: Responders
+    simulation: dict[str, Any]
+
+    def play(self, seat: _Seat) -> _Played:
+        rng = np.random.default_rng([self.simulation["seed"], seat.number])
+        record, schedule = self.enrolment.enrol(
+            seat.folder.name, seat.assignment, int(rng.integers(2**53)), simulation=self.simulation
+        )
+        plan, columns = schedule.plan, trial_columns(schedule)
+        display = SimulatedDisplay(schedule.rig, self.responders(plan, rng))
+        writer = TrialWriter(record, columns)
+        Loop(schedule, Pages(schedule.task, record.keys, schedule.blocks), display, writer).run()
+        session = Session(seat.folder, record).changed(finished=True, sittings=[display.sitting()])
+        return _Played(session, csv_lines([columns, *writer.rows]).encode(), plan.to_json())
+
+    def play_all(self, seats: list[_Seat]) -> list[_Played]:
+        return list(map(self.play, seats))
+
+
+def add_sessions(
+    experiment: Experiment, observers: int, responders: Responders, simulation: dict[str, Any]
+) -> list[Path]:
+    """On the paper's screen. `simulation` goes into each record, and has the `seed`."""
+    enrolment = Enrolment(experiment, "paper", read_rig(shipped_study(), "paper"), "simulated")
+    player = _Player(enrolment, responders, simulation)
+    home = experiment.study.participants / "simulated" / experiment.name
+    rotation = Rotation.after(experiment.settings.between, home)
+    places = ((number, home / f"sim-{number + 1:03d}") for number in count())
+    free = islice((place for place in places if not place[1].exists()), observers)
+    seats = [_Seat(*place, rotation.assign({})) for place in free]
+
+    save_whole(*player.play(seats[0]))  # this draws the masks, and finds what all sessions share
+    starts = range(1, len(seats), _OBSERVERS_IN_A_JOB)
+    jobs = [partial(player.play_all, seats[n : n + _OBSERVERS_IN_A_JOB]) for n in starts]
+    for played in track(in_both_processes(jobs), "Simulating observers", len(jobs)):
+        for each in played:
+            save_whole(*each)
+    return [seat.folder for seat in seats]
