@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -140,6 +141,12 @@ def test_an_error_in_a_workbook_reads_as_in_a_csv_file(tmp_path):
     book.save(tmp_path / "t.xlsx")
     table = read_table(tmp_path / "t.xlsx", ["a", "b"])
     assert table.to_numpy().tolist() == [["#REF!", "1"], ["#N/A", 'a t="e"']]
+
+
+@pytest.mark.parametrize("name", ["errors.xls", "errors.ods"])
+def test_an_error_is_no_empty_cell_in_files_that_libreoffice_saved(name):
+    table = read_table(Path(__file__).with_name(name), ["correct"])
+    assert table["correct"].tolist() == ["1", "#DIV/0!", "#N/A", ""]
 
 
 @pytest.mark.parametrize(

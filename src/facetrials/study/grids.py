@@ -4,8 +4,6 @@ import csv
 import io
 import json
 import re
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time
 from itertools import chain, islice
@@ -20,7 +18,6 @@ _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 30
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
 _JSON_START = re.compile(r'\s*(\[\s*[{\]\[]|\{\s*")')
-_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c\s[^<>]*?\bt=)"e"')
 _BETWEEN_JSON = re.compile(r"[\s,]*")
 
 csv.field_size_limit(2**31 - 1)  # online experiments put whole recordings in one cell
@@ -134,13 +131,13 @@ def _workbook(data: bytes, path: Path, wanted: set[str]) -> Grid:
 
     merges = b"opendocument" not in data[:100]  # those of an .ods file cannot be read
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(_with_errors_as_text(data)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
             sheet.name: _cells(book, sheet.name, merges)
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         }
-    except (CalamineError, zipfile.BadZipFile, zlib.error):
+    except CalamineError:
         raise _unreadable(path) from None
     headers = [
         _best_header(
@@ -164,27 +161,10 @@ def _workbook(data: bytes, path: Path, wanted: set[str]) -> Grid:
     return Grid(path, header, line, enumerate(texts, start=line + 1), unit="row")
 
 
-def _with_errors_as_text(data: bytes) -> bytes:
-    """Calamine reads #REF! in an .xlsx file as an empty cell, which would pass for a miss."""
-    if not data.startswith(b"PK"):
-        return data
-    with zipfile.ZipFile(io.BytesIO(data)) as book:
-        sheets = (name for name in book.namelist() if name.startswith("xl/worksheets/"))
-        with_errors = {name for name in sheets if b' t="e"' in book.read(name)}
-        if not with_errors:
-            return data
-        with zipfile.ZipFile(copy := io.BytesIO(), "w") as changed:
-            for name in book.namelist():
-                part = book.read(name)
-                as_text = _ERROR_CELL.sub(rb'\1"str"', part) if name in with_errors else part
-                changed.writestr(name, as_text)
-    return copy.getvalue()
-
-
 def _cells(book: Any, name: str, merges: bool) -> list[list[Any]]:
     """A cell that is merged down several rows labels each of them."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
-    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         for row in rows[top + 1 : bottom + 1]:
             row[column : column + 1] = rows[top][column : column + 1]
