@@ -257,7 +257,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
 
 
-OVERFLOWING = """() => [...document.querySelectorAll("html, body *")]
+OVERFLOWING = """() => [...document.querySelectorAll("html, body *:not(svg *)")]
     .filter(e => e.scrollWidth > e.clientWidth + 1 && e.clientWidth
         || e.getBoundingClientRect().right > innerWidth + 1)
     .map(e => e.tagName + " " + e.textContent.trim().slice(0, 60))"""
@@ -273,7 +273,7 @@ def test_alone_and_offline_it_fits_a_laptop_a_phone_and_paper(request, browser, 
         page.on("console", lambda message: errors.append(message.text))
         page.goto(address)
         assert page.evaluate("[...document.images].every(i => i.naturalWidth && i.alt)")
-        assert page.locator("img").count() >= 4 and page.title() != "run"
+        assert page.get_by_role("img").count() >= 4 and page.title() != "run"
         for media, width in [("screen", 1280), ("screen", 768), ("screen", 375), ("print", 680)]:
             page.emulate_media(media=media)
             page.set_viewport_size({"width": width, "height": 700})

@@ -163,7 +163,7 @@ def test_the_roc_has_the_rates_at_each_criterion():
 
 @pytest.mark.slow
 def test_the_second_process_draws_the_same_figures(monkeypatch):
-    monkeypatch.setattr("facetrials.study.second_process.cpu_count", lambda: 2)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     here = {name: job.result() for name, job in begin_figures(factorial(), {}).items()}
     with second_process(WARM_UP):
         there = {name: job.sent.result() for name, job in begin_figures(factorial(), {}).items()}

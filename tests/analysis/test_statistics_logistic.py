@@ -66,3 +66,13 @@ def test_a_batch_larger_than_one_chunk_equals_its_single_fits():
     r2 = fit_logistic(evidence, hits, trials).r2
     for place in [(0, 0), (1, 27), (1, 28), (2, 99)]:
         assert r2[place] == pytest.approx(statsmodels_r2(evidence[place], hits, trials), abs=1e-7)
+
+
+@pytest.mark.parametrize("most_trials", [1, 30, 3000])
+def test_a_rough_fit_has_nearly_the_same_r2_even_where_the_slope_is_nearly_0(most_trials):
+    x, targets, trials = np.transpose([counts(n, 60, most_trials) for n in range(200)], (1, 0, 2))
+    score = targets - trials * (targets.sum(axis=1) / trials.sum(axis=1))[:, None]
+    along = (np.vecdot(x, score) / np.vecdot(score, score))[:, None] * score
+    for evidence in (x, x - along * (1 - np.geomspace(1e-9, 1e-3, 200)[:, None])):
+        rough, exact = (fit_logistic(evidence, targets, trials, rough=r).r2 for r in (True, False))
+        np.testing.assert_allclose(rough, exact, atol=3e-5)

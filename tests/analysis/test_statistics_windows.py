@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from facetrials.statistics.logistic import fit_logistic
+from facetrials.statistics.relabelled_items import RelabelledItems
 from facetrials.statistics.window_distances import window_edges
 from facetrials.statistics.windows import WindowSearch
 
@@ -96,3 +97,26 @@ def test_rounding_error_is_not_fitted_as_evidence(built_study, name, metric):
     search = replace(search, weights=np.abs(search.weights) + 0.1, metric="cosine")
     first, last = search.first_and_last
     assert not search.fit_all()[first == last].any()
+
+
+def test_passing_over_windows_changes_no_leader(built_study, name, metric, monkeypatch):
+    """Where the cells' means decide, the bound rules out most windows."""
+    design, search = search_of(built_study, name, metric, 0.1, components=40)
+    x = explicit(design, search.weights, metric, 20, 22)
+    means = x - design.cells.residuals(x)
+    rates = expit(2 * (means - means.mean()) / means.std())
+    search = replace(search, targets=np.rint(rates * search.trials))
+    relabelled, ranked = design.relabelled_pairs(design.draw_relabellings(5)), []
+    project = RelabelledItems.projections
+
+    def counting(items, evidence):
+        ranked.append(evidence.shape[1])
+        return project(items, evidence)
+
+    monkeypatch.setattr(RelabelledItems, "projections", counting)
+    monkeypatch.setattr("facetrials.statistics.windows._TILE_SIDES", (4, 4))
+    found = search.best_by_chance(relabelled)
+    assert sum(ranked) < len(search.first_and_last[0]) / 2
+    monkeypatch.setattr("facetrials.statistics.windows._TILE_SIDES", (40, 40))  # all in one tile
+    assert search.best_by_chance(relabelled) == pytest.approx(found, abs=1e-6)
+    assert ranked[-1] == len(search.first_and_last[0])

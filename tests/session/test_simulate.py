@@ -1,6 +1,7 @@
 """Simulated observers, and simulated pilots."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from facetrials.data.model_distances import experiment_distances
 from facetrials.session.staircase import frames_for, weibull
 from facetrials.simulation.observer import Observer, fit_observer
 from facetrials.simulation.planted_effects import plant
+from facetrials.study.second_process import Begun, second_process
 
 
 def read(folders):
@@ -162,3 +164,21 @@ def test_a_pilot_resumes_on_the_same_staircase(small):
     resumed = rows(session(small, MTS, "P2", pilot=plan, resume=True)[0])
     assert resumed[["item", "sample_ms"]].equals(whole[["item", "sample_ms"]])
     assert whole["sample_ms"].nunique() > 3
+
+
+@pytest.mark.slow
+def test_the_second_process_plays_the_same_sessions(study, tmp_path_factory, monkeypatch):
+    other = shutil.copytree(study, tmp_path_factory.mktemp("other") / "study")
+    here = facetrials.simulate(study, "same-different", 7)
+
+    def only_there(job):
+        return job.sent.result()
+
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr(Begun, "result", only_there)
+    shutil.copytree(study / "analysis", other / "analysis", dirs_exist_ok=True)
+    with second_process():
+        there = facetrials.simulate(other, "same-different", 7)
+    for first, second in zip(here, there, strict=True):
+        for file in first.iterdir():
+            assert (second / file.name).read_bytes() == file.read_bytes()

@@ -23,7 +23,7 @@ from simulations.nulls import (
 )
 
 from facetrials.statistics.behaviour import learning_table
-from facetrials.statistics.components import chance_levels, window_searches
+from facetrials.statistics.components import ChanceLevels, window_searches
 from facetrials.statistics.conditions import condition_tests
 from facetrials.statistics.effects import Factorial
 from facetrials.statistics.model_fits import ModelFits
@@ -70,7 +70,7 @@ def windows(design, share, rng):
     if not (searches := window_searches(fits)):
         return {}
     model = rng.choice(list(searches))
-    return {"the best window": [chance_levels(fits, {model: searches[model]})[model]["p"]]}
+    return {"the best window": [ChanceLevels(fits, {model: searches[model]}).finish()[model]["p"]]}
 
 
 def comparisons(design, share, rng):

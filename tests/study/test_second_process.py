@@ -10,7 +10,7 @@ from facetrials.study.second_process import begin, finish, in_both_processes, se
 
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
-    monkeypatch.setattr(module, "cpu_count", lambda: 2)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
 
 
 def done_there(job):
@@ -31,7 +31,7 @@ def test_one_process_serves_nested_blocks_and_is_not_left_behind():
 
 
 def test_one_core_gets_no_second_process(monkeypatch):
-    monkeypatch.setattr(module, "cpu_count", lambda: 1)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
     with second_process():
         assert begin(os.getpid).sent is None
 
@@ -53,3 +53,9 @@ def test_a_job_that_fails_shows_its_own_error_and_spoils_no_other():
             0.5,
             "no pickle",
         ]
+
+
+def test_stray_output_never_gives_a_job_the_result_of_another():
+    with second_process():
+        assert done_there(partial(os.write, 1, b"\xff")) == 1
+        assert [done_there(partial(pow, 2, n)) for n in range(5)] == [1, 2, 4, 8, 16]

@@ -1,6 +1,5 @@
 """The command line. Commands import their work only when called, so that `--help` is quick."""
 
-import gc
 import sys
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import typer
 from facetrials.cli import analysis, demo, export, identify, importing, sessions, stimuli, study
 from facetrials.study.errors import StudyError
 from facetrials.study.progress import allow_any_character
+from facetrials.study.tuning import tune_process
 
 app = typer.Typer(
     help="Test whether image models explain how people match faces. "
@@ -65,7 +65,7 @@ for command in (
 
 def main() -> None:
     allow_any_character()
-    gc.set_threshold(100_000)  # the libraries make many objects as they load, and little garbage
+    tune_process()
     try:
         app(prog_name="facetrials")
     except (StudyError, OSError) as error:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from facetrials.cli.loading import loaded
 from facetrials.cli.study import AnyExperiment, Scheduler, read_effects
 
 
@@ -38,13 +39,10 @@ def analyze(
     scheduler: Scheduler = None,
 ) -> None:
     """Join sessions to distances, and write the tables, figures and report."""
-    import facetrials
-    from facetrials.report.figures import WARM_UP
     from facetrials.study.layout import Study
-    from facetrials.study.second_process import second_process
 
-    with second_process(WARM_UP):  # it loads its libraries while this process loads its own
-        results = facetrials.analyze(
+    with loaded("analyze") as command:
+        results = command(
             ".",
             experiment,
             source=source,

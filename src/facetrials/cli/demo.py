@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from facetrials.cli.loading import loaded
 from facetrials.study.errors import StudyError
 
 
@@ -16,14 +17,10 @@ def demo(
     ] = None,
 ) -> None:
     """Run the whole study on the bundled faces with simulated observers, and write the report."""
-    import facetrials
-    from facetrials.report.figures import WARM_UP
-    from facetrials.study.second_process import second_process
-
     has_screen = sys.platform != "linux" or os.environ.get("DISPLAY")
     attended = sys.stdin.isatty() and sys.stdout.isatty() and has_screen
-    with second_process("facetrials.commands.simulate", WARM_UP):  # it loads while this one does
-        report = facetrials.demo(folder, _offer_trials if attended else None)
+    with loaded("demo") as command:
+        report = command(folder, _offer_trials if attended else None)
     print(f"The observers are simulated, and the faces rendered. Open the report:\n  {report}")
 
 

@@ -1,7 +1,7 @@
 """`analyze`: from sessions and distances to tables, figures and the report."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -62,47 +62,60 @@ def analyze(
     """
     study = Study.open(study)
     files = [distances] if isinstance(distances, str | Path) else distances
-    choice, outside = (
-        Choice(source, protocol, simulation, visit),
-        [str(Path(f).resolve()) for f in files],
-    )
+    outside = [str(Path(file).resolve()) for file in files]
+    asked = Options(Choice(source, protocol, simulation, visit), outside, all_splits)
     earlier = earlier_options(study.results) if experiment else {}
     with second_process(WARM_UP):
-        drafts = {
-            data.dataset.about.name: _drafted(study, data, all_splits, photographs)
-            for data in each_analysable(study, experiment, choice, outside)
-        }
-        asked = {"choice": asdict(choice), "distances": outside, "all_splits": all_splits}
-        options: dict[str, dict[str, Any]] = dict.fromkeys(drafts, asked)
-        wanted = len(drafts)
-        for name in sorted(set(earlier).intersection(study.experiment_names()) - set(drafts)):
-            before = earlier[name]
+        analysis = Analysis(study, photographs)
+        for data in each_analysable(study, experiment, asked.choice, outside):
+            analysis.add(data, asked)
+        wanted = set(analysis.options)
+        for name in sorted(set(earlier).intersection(study.experiment_names()) - wanted):
+            before = replace(Options(**earlier[name]), choice=Choice(**earlier[name]["choice"]))
             try:
-                data = analysable(study, name, Choice(**before["choice"]), before["distances"])
-                drafts[name] = _drafted(study, data, before["all_splits"], photographs)
-                options[name] = before
+                analysis.add(analysable(study, name, before.choice, before.distances), before)
             except StudyError as error:
                 notice(f"The results of {name} are out of date, and are removed. {error}")
-        results: list[Results] = []
+        return [results for results in analysis.write() if results.name in wanted]
 
-        def completed() -> Iterator[Chapter]:
-            for unfinished, chapter in drafts.values():
+
+@dataclass(frozen=True)
+class Options:
+    """How an experiment is analysed. They are stored with its results."""
+
+    choice: Choice = field(default_factory=Choice)
+    distances: Sequence[str] = ()
+    all_splits: bool = False
+
+
+class Analysis:
+    """Experiments on their way to one report. A second process works on them from `add` on."""
+
+    def __init__(self, study: Study, photographs: bool = True) -> None:
+        self.options: dict[str, dict[str, Any]] = {}
+        self._study, self._photographs = study, photographs
+        self._drafts: list[tuple[Draft, Chapter]] = []
+
+    def add(self, data: Analysable, options: Options) -> None:
+        study, dataset, name = self._study, data.dataset, data.dataset.about.name
+        unfinished = draft(dataset, options.all_splits, data.settings)
+        imported = study.is_imported(name)
+        picture = (
+            Imported.open(study, name).image_files.get if imported else StimulusFiles(study).read
+        )
+        neutral = neutral_ids(study, dataset.items, dataset.images)
+        chapter = Chapter(unfinished.results, picture if self._photographs else None, neutral)
+        self._drafts.append((unfinished, replace(chapter, figures=chapter.begin_figures())))
+        self.options[name] = asdict(options)
+
+    def write(self) -> list[Results]:
+        results = []
+
+        def chapters() -> Iterator[Chapter]:
+            for unfinished, chapter in self._drafts:
                 results.append(unfinished.completed())
                 yield replace(chapter, results=results[-1])
 
-        with replacing_results(study.results, options) as folder:
-            write_chapters(completed(), folder)
-    return results[:wanted]
-
-
-def _drafted(
-    study: Study, data: Analysable, all_splits: bool, photographs: bool
-) -> tuple[Draft, Chapter]:
-    """Most figures need only the draft, so they are drawn while the rest is computed."""
-    dataset, name = data.dataset, data.dataset.about.name
-    unfinished = draft(dataset, all_splits, data.settings)
-    imported = study.is_imported(name)
-    picture = Imported.open(study, name).image_files.get if imported else StimulusFiles(study).read
-    neutral = neutral_ids(study, dataset.items, dataset.images)
-    chapter = Chapter(unfinished.results, picture if photographs else None, neutral)
-    return unfinished, replace(chapter, figures=chapter.begin_figures())
+        with replacing_results(self._study.results, self.options) as folder:
+            write_chapters(chapters(), folder)
+        return results

@@ -1,6 +1,6 @@
 """`simulate`: observers who follow one image model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
@@ -9,7 +9,7 @@ from pathlib import Path
 from facetrials.commands.design import ready_to_show
 from facetrials.data.model_distances import experiment_distances
 from facetrials.designs.experiment import Experiment
-from facetrials.session.simulated_sessions import add_sessions
+from facetrials.session.simulated_sessions import begin_sessions
 from facetrials.simulation.item_rates import ItemRates
 from facetrials.simulation.observer import ACCURACY
 from facetrials.simulation.responder import responder
@@ -66,10 +66,10 @@ def simulate(
     with second_process(__name__) if observers >= _WORTH_A_SECOND_PROCESS else nullcontext():
         opened = ready_to_show(study, experiment)
         table = experiment_distances(opened, [model])
-        return add_followers(opened, table, model, observers, seed, accuracy, effects)
+        return begin_followers(opened, table, model, observers, seed, accuracy, effects)()
 
 
-def add_followers(
+def begin_followers(
     experiment: Experiment,
     table: DistanceTable,
     model: str,
@@ -77,10 +77,10 @@ def add_followers(
     seed: int,
     accuracy: float = ACCURACY,
     effects: Mapping[str, float] | None = None,
-) -> list[Path]:
-    """As `simulate`, for an experiment that is ready to show, and its distances."""
+) -> Callable[[], list[Path]]:
+    """As `simulate`, for an experiment that is ready to show. Call the result to finish."""
     rates = ItemRates.following(model, table, experiment, accuracy, effects or {})
     simulation = {"model": model, "seed": seed, "accuracy": accuracy, **asdict(rates.observer)}
     simulation |= {"effects": dict(effects)} if effects else {}
     responders = partial(responder, rates.p_correct, rates.observer.miss_rate)
-    return add_sessions(experiment, observers, responders, simulation)
+    return begin_sessions(experiment, observers, responders, simulation)

@@ -26,7 +26,10 @@ def analysable(study: Study, name: str, choice: Choice, outside: Sequence[str]) 
         require_imported(name, choice)
         dataset = imported_dataset(study, name, outside)
         return Analysable(dataset, Imported.open(study, name).analysis.model_dump())
-    experiment = Experiment.open(study, name)
+    return recorded(Experiment.open(study, name), choice, outside)
+
+
+def recorded(experiment: Experiment, choice: Choice, outside: Sequence[str]) -> Analysable:
     dataset = recorded_dataset(experiment, choose_sessions(experiment, choice), outside)
     return Analysable(dataset, experiment.settings.analysis.model_dump(exclude={"factors"}))
 

@@ -68,6 +68,7 @@ class Experiment:
     _planners: dict[object, Callable[[int, int], Plan]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
+    _drawn: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
 
     @classmethod
     def open(cls, folder: StudyPath, name: str) -> "Experiment":
@@ -126,9 +127,11 @@ class Experiment:
 
     def draw(self, images: list[str]) -> None:
         """See that these faces are as they were prepared, and their PNGs as their ids say."""
-        used = self.manifest["image"].isin({photograph_id(image) for image in images})
-        verify_photographs(self.study, self.manifest[used])
-        ensure_images(self.study, images)
+        if images := [image for image in images if image not in self._drawn]:
+            used = self.manifest["image"].isin({photograph_id(image) for image in images})
+            verify_photographs(self.study, self.manifest[used])
+            ensure_images(self.study, images)
+            self._drawn.update(images)
 
     def design(self, faces: Faces, count: int, prefix: str) -> pd.DataFrame:
         """New items with plain images, the same every time for the same faces and settings."""

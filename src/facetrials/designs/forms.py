@@ -24,6 +24,7 @@ class Forms:
     """Applies levels to plain images: those that no factor has acted on yet."""
 
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._crossed, self._grey = settings.crossed, settings.display.background_grey
         self._transforms: dict[tuple[str, Levels], tuple[Transform, ...]] = {}
         self._shown_ending, self._plain_ending = cache(self._add_levels), cache(self._remove_levels)
@@ -38,6 +39,9 @@ class Forms:
         self.cells = list(looks.values())  # one for each way that faces look
         keys = [key for role in ROLES for _, key in self._keys(role)]
         self._varied = {transform_keys()[key] for key in keys}
+
+    def __reduce__(self) -> tuple[type["Forms"], tuple[Settings]]:
+        return Forms, (self._settings,)  # its caches do not pickle
 
     def _keys(self, role: str) -> list[tuple[str, str]]:
         return [

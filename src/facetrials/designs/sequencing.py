@@ -9,7 +9,7 @@ import pandas as pd
 
 from facetrials.designs.placement import Stage
 from facetrials.designs.plan import Plan
-from facetrials.designs.task import Arrangement, Task
+from facetrials.designs.task import Arrangement, Task, rows_of
 from facetrials.designs.trial import CONFIDENCE, RESPONSE, Phase, Picture, Trial
 from facetrials.study.settings.experiment import Confidence, Settings
 from facetrials.study.settings.timing import Timing
@@ -89,7 +89,7 @@ def _trials(
     masks: Sequence[str],
     rng: np.random.Generator,
 ) -> Iterator[Trial]:
-    settings, rows = task.settings, items.to_dict("records")
+    settings, rows = task.settings, rows_of(items)
     arranged = list(task.arrange(items, stage, rng))
     names, factors = list(settings.phases), list(settings.crossed)
     timings = {

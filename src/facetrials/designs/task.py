@@ -120,3 +120,9 @@ class Task(ABC, Generic[S]):
         cell = rng.permutation(cell.max() + 1)[cell]  # or places would alternate with a factor
         order = np.lexsort((rng.random(len(items)), cell, pd.factorize(items["condition"])[0]))
         return rng.permutation(count)[np.argsort(order) % count]
+
+
+def rows_of(items: pd.DataFrame) -> list[dict[str, str]]:
+    """As `to_dict("records")`, in a fifth of its time."""
+    names = items.columns.tolist()
+    return [dict(zip(names, row, strict=True)) for row in items.to_numpy(object).tolist()]

@@ -16,7 +16,14 @@ from facetrials.images.masks import draw_mask
 from facetrials.images.stimulus import Stimulus
 from facetrials.study.errors import StudyError, some
 from facetrials.study.files import file_hash, replacing
-from facetrials.study.images import Pixels, photograph_id, pixel_hash, read_image
+from facetrials.study.images import (
+    SMALL_BYTES,
+    Pixels,
+    photograph_id,
+    pixel_hash,
+    read_image,
+    remember,
+)
 from facetrials.study.layout import MASK_ID, Study
 from facetrials.study.progress import notice
 from facetrials.study.provenance import Provenance
@@ -26,6 +33,13 @@ SET_ASIDE = "set-aside"
 
 _ROUNDING = 0.05  # the mean difference in grey levels that another computer's arithmetic may give
 _IMAGES_IN_A_JOB, _JOBS_AT_ONCE = 24, 24
+
+
+class _Encoded(NamedTuple):
+    image: str
+    png: bytes | None  # if the file has to be written
+    values: str  # the hash of its pixels
+    pixels: Pixels | None  # if they are few enough to remember
 
 
 class _Picture(NamedTuple):
@@ -58,23 +72,22 @@ class StimulusFiles:
     def write(self, images: list[str]) -> None:
         from facetrials.study.parallel import parallel_map  # joblib is slow to import
 
-        ordered, odd = sorted(images), []  # so that the forms of one photograph are drawn together
-        faces = [image for image in ordered if not MASK_ID.fullmatch(image)]
-        jobs = [
-            [mask] for mask in ordered if MASK_ID.fullmatch(mask)
-        ]  # each is as slow as 100 faces
-        jobs += [faces[n : n + _IMAGES_IN_A_JOB] for n in range(0, len(faces), _IMAGES_IN_A_JOB)]
+        jobs = in_jobs(images)
+        rounds = (jobs[n : n + _JOBS_AT_ONCE] for n in range(0, len(jobs), _JOBS_AT_ONCE))
+        done = (parallel_map(self.encode, each, "Drawing images") for each in rounds)
+        self.store(chain.from_iterable(done))
+
+    def store(self, jobs: Iterable[list[_Encoded]]) -> None:
+        """Files are written here and not by the workers, which outlive a Ctrl-C."""
+        odd = []
         try:
-            for start in range(0, len(jobs), _JOBS_AT_ONCE):
-                done = parallel_map(
-                    self._encode, jobs[start : start + _JOBS_AT_ONCE], "Drawing images"
-                )
-                # Files are written here, since workers outlive a Ctrl-C.
-                for image, png, values in chain.from_iterable(done):
-                    path = self.study.image_file(image)
-                    if png and self._replace(path, png):
-                        odd.append(path.name)
-                    self.provenance.record(path, self._inputs(image), values)
+            for image, png, values, pixels in chain.from_iterable(jobs):
+                path = self.study.image_file(image)
+                if png and self._replace(path, png):
+                    odd.append(path.name)
+                if png and pixels is not None:
+                    remember(png, pixels)
+                self.provenance.record(path, self._inputs(image), values)
         finally:
             self.provenance.save()
         if odd:
@@ -92,12 +105,16 @@ class StimulusFiles:
             self._photographs[photograph] = file_hash(path) if path.is_file() else ""
         return {"photograph": self._photographs[photograph]}
 
-    def _encode(self, images: list[str]) -> list[tuple[str, bytes | None, str]]:
-        """Each image, its PNG if the file has to be written, and the hash of its pixels."""
+    def encode(self, images: list[str]) -> list[_Encoded]:
         steps: dict[str, Pixels] = {}
         pictures = {image: self._mend(image, steps) for image in images}
         return [
-            (image, None if on_disk else png_bytes(pixels), pixel_hash(pixels))
+            _Encoded(
+                image,
+                None if on_disk else png_bytes(pixels),
+                pixel_hash(pixels),
+                pixels if pixels.nbytes <= SMALL_BYTES else None,
+            )
             for image, (pixels, on_disk) in pictures.items()
         ]
 
@@ -140,6 +157,13 @@ def ensure_images(study: Study, images: Iterable[str | Stimulus]) -> None:
     ids = dict.fromkeys(image.id if isinstance(image, Stimulus) else image for image in images)
     if wanted := [image for image in ids if not files.is_current(image)]:
         files.write(wanted)
+
+
+def in_jobs(images: list[str]) -> list[list[str]]:
+    """The forms of one photograph are drawn together. A mask is slow enough to be a job."""
+    faces = sorted(image for image in images if not MASK_ID.fullmatch(image))
+    jobs = [faces[n : n + _IMAGES_IN_A_JOB] for n in range(0, len(faces), _IMAGES_IN_A_JOB)]
+    return jobs + [[mask] for mask in images if MASK_ID.fullmatch(mask)]
 
 
 def is_derived(image: str) -> bool:

@@ -69,7 +69,9 @@ def gabor_vectors(images: Grey, dtype: type = float, *, bank: GaborSettings) -> 
 
 
 def _products(inputs: Inputs) -> Products:
-    return inputs.products("gabor", partial(gabor_vectors, bank=inputs.settings.gabor))
+    return inputs.products(
+        "gabor", partial(gabor_vectors, dtype=np.float32, bank=inputs.settings.gabor)
+    )
 
 
 MODELS: dict[str, Model] = {

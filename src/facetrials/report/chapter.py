@@ -59,8 +59,9 @@ class Chapter:
         columns = [*_LEVEL_COLUMNS, *results.dataset.factors]
 
         def renamed(table: pd.DataFrame) -> pd.DataFrame:
-            labels = table[table.columns.intersection(columns)]
-            new = {level: neutral.text(level) for level in _texts(labels)}
+            labels = [column for column in columns if column in table]
+            texts = (cell for column in labels for cell in table[column].unique().tolist())
+            new = {cell: neutral.text(cell) for cell in texts if isinstance(cell, str)}
             new = {level: alias for level, alias in new.items() if alias != level}
             return table.replace(dict.fromkeys(labels, new)) if new else table
 
@@ -124,9 +125,3 @@ class Chapter:
         buffer = io.BytesIO()
         picture.save(buffer, "png", compress_level=3)
         return Thumbnail(buffer.getvalue(), *picture.size)
-
-
-def _texts(table: pd.DataFrame) -> set[str]:
-    return {
-        cell for _, column in table.items() for cell in column.unique() if isinstance(cell, str)
-    }

@@ -7,6 +7,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -65,6 +66,7 @@ def write_report(
 
 def write_chapters(chapters: Iterable[Chapter], folder: Path) -> Path:
     """A second process, if one is running, draws the figures while the tables are written."""
+    template = _templates()["report.html"]
     parts: dict[str, dict[str, Any]] = {}
     jobs: dict[tuple[str, str], Begun[Drawn]] = {}
     for chapter in chapters:
@@ -73,7 +75,6 @@ def write_chapters(chapters: Iterable[Chapter], folder: Path) -> Path:
         write_tables(chapter.results, folder / name)
         pictured = {"disagreements": chapter.disagreements(), "figures": {}}
         parts[name] = _context(chapter.shareable) | pictured
-    template = _templates()["report.html"]
     with working("Drawing"):
         figures = finish(list(jobs.values()))
     for (name, figure), drawn in zip(jobs, figures, strict=True):
@@ -91,10 +92,12 @@ def _templates() -> dict[str, Template]:
         loader=PackageLoader("facetrials.report"),
         autoescape=True,
         undefined=StrictUndefined,
+        optimized=False,  # each is rendered once, so compiling takes longer than rendering
     )
     formats = ("number", "percent", "p_value", "counted", "listed", "phase_name")
     environment.filters |= {name: getattr(words, name) for name in formats}
     environment.filters["png"] = lambda data: f"data:image/png;base64,{b64encode(data).decode()}"
+    environment.filters["checksum"] = crc32
     environment.tests |= {"known": pd.notna, "startswith": str.startswith}
     environment.globals |= {"most_effects": MOST_EFFECTS}
     environment.globals |= {"most_log_rows": MOST_LOG_ROWS, "alpha": ALPHA, "citation": CITATION}

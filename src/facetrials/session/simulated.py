@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache
 from math import ceil
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ class SimulatedDisplay:
 
     def __init__(self, rig: Rig, respond: Responder) -> None:
         self.dropped_frames = 0
-        self._rig, self._respond = rig, respond
+        self._rig, self._respond, self._frames = rig, respond, cache(rig.frames)
         self._next_frame = 0
         self._now_s = 0.0
         self._trials: deque[Trial] = deque()
@@ -54,7 +55,7 @@ class SimulatedDisplay:
 
     def hold(self, phase: Phase) -> Iterator[float]:
         rate, frame, asked_ms = self._rig.refresh_hz, self._next_frame, phase.duration_ms
-        end = frame + (_PATIENCE_FRAMES if asked_ms is None else self._rig.frames(asked_ms))
+        end = frame + (_PATIENCE_FRAMES if asked_ms is None else self._frames(asked_ms))
         if phase.asks == RESPONSE:
             self._strokes = [Stroke(*each) for each in self._respond(self._trials.popleft())]
         if phase.asks:
@@ -71,8 +72,9 @@ class SimulatedDisplay:
         pass
 
     def presses(self) -> list[Press]:
-        due = [press for press in self._coming if press.time_s <= self._now_s]
-        del self._coming[: len(due)]
+        due = []
+        while self._coming and self._coming[0].time_s <= self._now_s:
+            due.append(self._coming.pop(0))
         return due
 
     def ask(self, page: Page, keys: Collection[str], timeout_ms: float | None = None) -> str | None:

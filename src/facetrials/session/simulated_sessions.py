@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,10 +65,13 @@ class _Player:
         return list(map(self.play, seats))
 
 
-def add_sessions(
+def begin_sessions(
     experiment: Experiment, observers: int, responders: Responders, simulation: dict[str, Any]
-) -> list[Path]:
-    """On the paper's screen. `simulation` goes into each record, and has the `seed`."""
+) -> Callable[[], list[Path]]:
+    """Gives a function that finishes and saves them. Until then, any second process plays them.
+
+    They are on the paper's screen. `simulation` goes into each record, and has the `seed`.
+    """
     enrolment = Enrolment(experiment, "paper", read_rig(shipped_study(), "paper"), "simulated")
     player = _Player(enrolment, responders, simulation)
     home = experiment.study.participants / "simulated" / experiment.name
@@ -80,7 +83,11 @@ def add_sessions(
     save_whole(*player.play(seats[0]))  # this draws the masks, and finds what all sessions share
     starts = range(1, len(seats), _OBSERVERS_IN_A_JOB)
     jobs = [partial(player.play_all, seats[n : n + _OBSERVERS_IN_A_JOB]) for n in starts]
-    for played in track(in_both_processes(jobs), "Simulating observers", len(jobs)):
-        for each in played:
+    played = in_both_processes(jobs)
+
+    def save() -> list[Path]:
+        for each in chain.from_iterable(track(played, "Simulating observers", len(jobs))):
             save_whole(*each)
-    return [seat.folder for seat in seats]
+        return [seat.folder for seat in seats]
+
+    return save

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from facetrials.study.errors import StudyError
@@ -60,6 +59,8 @@ def fit_observer(
 
     `threshold` is the task's. With None, the observer gives each response as often as it is right.
     """
+    from scipy.optimize import brentq  # slow to import
+
     if not chance + 0.05 - 1e-9 <= accuracy <= 0.95:
         raise StudyError(
             f"The accuracy is {accuracy}, but it should be from {chance + 0.05:.2f} to 0.95."

@@ -61,10 +61,10 @@ class Draft:
     """Results that lack only the caveats and the moving windows, which take the longest."""
 
     results: Results
-    fits: ModelFits
+    windows: components.WindowTables
 
     def completed(self) -> Results:
-        windows, best_windows = components.window_tables(self.fits)
+        windows, best_windows = self.windows.finish()
         return caveats.explained(replace(self.results, windows=windows, best_windows=best_windows))
 
 
@@ -85,6 +85,7 @@ def _draft(dataset: Dataset, rules: AnalysisSettings, all_splits: bool) -> Draft
     people = everyone.only(excluded[everyone.rows] == "")
     kept = _Headline(design, people, all_splits)
     unfiltered = _Headline(design, everyone) if len(log) else kept
+    windows = components.WindowTables(kept.fits)
 
     evidence = pd.DataFrame(design.evidence.T, pd.Index(dataset.items["item"]), dataset.models)
     models = _model_table(kept, evidence)
@@ -125,7 +126,7 @@ def _draft(dataset: Dataset, rules: AnalysisSettings, all_splits: bool) -> Draft
         accuracy_table=paper_layout(models, "accuracy"),
         r2_table=paper_layout(models, "r2", with_p=True),
     )
-    return Draft(results, kept.fits)
+    return Draft(results, windows)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ _CHUNK_VALUES = 64_000  # keeps the working arrays in the processor's cache
 _NEWTON_STEPS = 10
 _LAST_STEP = 1e-4  # Newton's method leaves an error of about the square of its last step
 _ROUGH_STEP = 5e-3  # until then single precision will do, and is quicker
+_GENTLE_SLOPE = 3e-3  # below it, the fitted rates differ too little for single precision
 _GUARDED_STEPS = 200
 _NO_SPREAD = 1e-12
 
@@ -28,7 +29,11 @@ class Fit:
 
 
 def fit_logistic(
-    evidence: ArrayLike, targets: ArrayLike, trials: ArrayLike, copies: ArrayLike = 1.0
+    evidence: ArrayLike,
+    targets: ArrayLike,
+    trials: ArrayLike,
+    copies: ArrayLike = 1.0,
+    rough: bool = False,
 ) -> Fit:
     """Regress target responses out of trials on evidence.
 
@@ -36,7 +41,8 @@ def fit_logistic(
     r² is that of fitted with observed proportions.
     Each item counts `copies` times, and not at all if it has no trials. Under perfect separation
     the fitted proportions are their limits. Evidence that never varies has an r² of 0. With
-    proportions that never vary, or under three items, all is NaN.
+    proportions that never vary, or under three items, all is NaN. A `rough` fit stays in single
+    precision, which leaves r² right to about 1e-5.
     """
     arrays = [np.asarray(values, dtype=float) for values in (evidence, targets, trials, copies)]
     shape = np.broadcast_shapes(*(values.shape for values in arrays))
@@ -52,7 +58,7 @@ def fit_logistic(
         with np.errstate(all="ignore"):
             for start in range(0, count, size):
                 chunk = slice(start, start + size)
-                fits[:, chunk] = _fit_rows(*(_some_rows(values, chunk) for values in rows))
+                fits[:, chunk] = _fit_rows(rough, *(_some_rows(values, chunk) for values in rows))
     return Fit(*(values.reshape(shape[:-1]) for values in fits))
 
 
@@ -84,7 +90,9 @@ def _some_rows(values: Floats, rows: slice | np.ndarray) -> Floats:
     return values if len(values) == 1 else values[rows]
 
 
-def _fit_rows(evidence: Floats, targets: Floats, trials: Floats, copies: Floats) -> Floats:
+def _fit_rows(
+    rough: bool, evidence: Floats, targets: Floats, trials: Floats, copies: Floats
+) -> Floats:
     copies = copies * (trials > 0)
     observed = targets / np.maximum(trials, _NO_SPREAD)
     targets, trials = targets * copies, trials * copies
@@ -105,12 +113,17 @@ def _fit_rows(evidence: Floats, targets: Floats, trials: Floats, copies: Floats)
     # The first step from a flat line has a closed form, since x has mean 0 and variance 1.
     a = np.full(len(x), np.log(rate / (1 - rate)))
     b = np.where(wanted, sums[1] / (total * rate * (1 - rate)), 0)
-    _newton(x.astype(np.float32), trials.astype(np.float32), sums, a, b, wanted, _ROUGH_STEP)
-    unsettled = _newton(x, trials, sums, a, b, wanted, _LAST_STEP)
+    single = x.astype(np.float32)
+    unsettled = _newton(single, trials.astype(np.float32), sums, a, b, wanted, _ROUGH_STEP)
+    refined = np.isin(np.arange(len(x)), unsettled) if rough else wanted
+    unsettled = _newton(x, trials, sums, a, b, refined, _LAST_STEP)
     if unsettled.size:
         rows = (_some_rows(values, unsettled) for values in (x, targets, trials))
         a[unsettled], b[unsettled] = _guarded_newton(*np.broadcast_arrays(*rows))
-    r = correlation(_rates(x, a, b), observed, copies)
+    fitted = _rates(single if rough else x, a, b).astype(float, copy=False)
+    if rough and (gentle := np.abs(b) < _GENTLE_SLOPE).any():
+        fitted[gentle] = _rates(x[gentle], a[gentle], b[gentle])
+    r = correlation(fitted, observed, copies)
     r2 = np.where(np.abs(b) > _NO_SPREAD, r**2, 0)
     return np.where(defined, [a - b * scale * mean, b * scale, r2], np.nan)
 

@@ -19,7 +19,7 @@ from facetrials.study.parallel import parallel_map
 
 MAX_EXACT_SPLITS = 100_000
 MAX_OBSERVERS_FOR_ALL_SPLITS = 36  # 9 billion splits; each further observer doubles them
-_JOB_VALUES = 60_000  # keeps the working arrays in the processor's cache
+_JOB_VALUES = 500_000
 _WORK_PER_SPLIT = 60_000  # answers + 50 × items. Larger data need fewer splits, and get fewer.
 _FEWEST_SPLITS = 10
 _MOST_DENSE = 20_000_000  # observers × items
@@ -120,7 +120,7 @@ def split_counts(
     halves = _every_half(observers) if exact else _random_halves(observers, samples, seed)
     size = max(1, _JOB_VALUES // max(len(items), observers))
     jobs = [halves[start : start + size] for start in range(0, len(halves), size)]
-    measure = partial(_measure, counts[0], counts[1], truth)
+    measure = partial(_measure, counts[0], counts[1], truth, rough=not exact)
     measures = np.hstack(parallel_map(measure, jobs, "Splitting observers"))
     each = pd.DataFrame(measures.T, columns=["r2", "r", "r_beyond", "error", "items"])
     mean, fitted = each.mean(), each["r2"].dropna()
@@ -150,7 +150,9 @@ def _ceiling(r: float, lengthening: float, items: float) -> float:
     return float(lengthening * r / (1 + (lengthening - 1) * r)) if r > 0 else 0.0
 
 
-def _measure(targets: Counts, trials: Counts, truth: np.ndarray, halves: np.ndarray) -> Floats:
+def _measure(
+    targets: Counts, trials: Counts, truth: np.ndarray, halves: np.ndarray, rough: bool = False
+) -> Floats:
     """Measures × splits. Each row of `halves` marks the observers who predict the others."""
     own_trials, own = (halves.astype(float) @ counts for counts in (trials, targets))
     other_trials, other_targets = trials.sum(axis=0) - own_trials, targets.sum(axis=0) - own
@@ -159,7 +161,7 @@ def _measure(targets: Counts, trials: Counts, truth: np.ndarray, halves: np.ndar
     own *= each[0]
     other_trials *= both
     other = other_targets * each[1]
-    r2 = fit_logistic(own, other_targets, other_trials).r2
+    r2 = fit_logistic(own, other_targets, other_trials, rough=rough).r2
 
     kinds, items = (truth[:, None] == np.unique(truth)).astype(float), both.sum(axis=1)
     sums = np.array([values @ kinds for values in (both, own, other)])

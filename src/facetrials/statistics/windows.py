@@ -5,17 +5,17 @@ only the best window matters. There all windows are ranked by their linear r², 
 product gives, and the logistic fit is made for the leading ones.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from facetrials.judgement import DistanceTo
 from facetrials.statistics.cells import Cells
 from facetrials.statistics.item_design import Pairs
 from facetrials.statistics.logistic import correlation, fit_logistic
+from facetrials.statistics.relabelled_items import RelabelledItems
 from facetrials.statistics.window_distances import WindowDistances, window_edges
 from facetrials.study.metrics import Floats
 
@@ -55,8 +55,8 @@ class WindowSearch:
     def fit_all(self) -> Floats:
         distances, pairs = self._distances(self.pairs)
         r2 = np.empty(len(self._spans[0]))
-        for windows, tile in self._tiles(distances, float):
-            evidence = np.ascontiguousarray(self._evidence_from(tile, pairs).T)
+        for windows in self._tiles(distances):
+            evidence = np.ascontiguousarray(self._evidence_in(distances, pairs, windows, float).T)
             r2[windows] = fit_logistic(evidence, self.targets, self.trials).r2
         return r2
 
@@ -67,8 +67,8 @@ class WindowSearch:
         weights = training / training.sum(axis=1, keepdims=True)
         centred = weights * (rates - (weights @ rates)[:, None])
         scores = np.empty((len(training), len(self._spans[0])))
-        for windows, tile in self._tiles(distances, np.float32):
-            x = self._evidence_from(tile, pairs).astype(float)
+        for windows in self._tiles(distances):
+            x = self._evidence_in(distances, pairs, windows, np.float32).astype(float)
             x -= x.mean(axis=0)
             variance = weights @ (x * x) - (weights @ x) ** 2
             scores[:, windows] = (centred @ x) ** 2 / np.where(variance > 0, variance, np.inf)
@@ -86,7 +86,7 @@ class WindowSearch:
         distances, both = self._distances(stacked)
         real = {column: places[0] for column, places in both.items()}
         others = {column: places[1:] for column, places in both.items()}
-        leaders = _leaders(self._linear_scores(distances, real, others))
+        leaders = self._leaders_by_chance(distances, others)
         size = max(1, _BATCH_VALUES // (LEADERS * len(self.targets)))
         best = []
         for start in range(0, len(leaders), size):
@@ -97,7 +97,9 @@ class WindowSearch:
                 self._evidence_at(distances, batch, windows),
                 self._evidence_at(distances, real, distinct[None])[0, which],
             )
-            best.append(fit_logistic(evidence, self.targets, self.trials).r2.max(axis=1))
+            best.append(
+                fit_logistic(evidence, self.targets, self.trials, rough=True).r2.max(axis=1)
+            )
         return np.concatenate(best)
 
     def _distances(self, pairs: Pairs) -> tuple[WindowDistances, Pairs]:
@@ -107,20 +109,20 @@ class WindowSearch:
         rows = dict(zip(pairs, places.reshape(stacked.shape), strict=True))
         return WindowDistances(self.weights, self.metric, needed), rows
 
-    def _tiles(
-        self, distances: WindowDistances, dtype: type
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """All windows, in sets that start and stop near each other, and each set's distances."""
+    def _tiles(self, distances: WindowDistances) -> list[np.ndarray]:
+        """All windows, in sets that start and stop near each other."""
         side = int(np.clip(np.sqrt(_TILE_VALUES / distances.count), *_TILE_SIDES))
         starts, stops = self._spans
         tiles = starts // side * len(starts) + (stops - 1) // side
-        for tile in np.unique(tiles):
-            windows = np.flatnonzero(tiles == tile)
-            yield windows, distances.of_all_pairs(starts[windows], stops[windows], dtype)
+        order = np.argsort(tiles, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1)
 
-    def _evidence_from(self, tile: np.ndarray, pairs: Pairs) -> np.ndarray:
-        """Items × windows, from pairs × windows."""
-        return self.evidence(lambda column: tile.take(pairs[column], axis=0))
+    def _evidence_in(
+        self, distances: WindowDistances, pairs: Pairs, tile: np.ndarray, dtype: type
+    ) -> np.ndarray:
+        """Items × the windows of a tile."""
+        every = distances.of_all_pairs(self._spans[0][tile], self._spans[1][tile], dtype)
+        return self.evidence(lambda column: every.take(pairs[column], axis=0))
 
     def _evidence_at(self, distances: WindowDistances, pairs: Pairs, windows: np.ndarray) -> Floats:
         """From windows as batches × n, and pairs for all batches or each: batches × n × items."""
@@ -129,60 +131,43 @@ class WindowSearch:
             lambda column: distances.of_some_pairs(np.atleast_2d(pairs[column]), starts, stops)
         )
 
-    def _linear_scores(
-        self, distances: WindowDistances, real: Pairs, relabelled: Pairs
-    ) -> np.ndarray:
-        """Relabellings × windows, in proportion to |r| of the rates and moment-matched evidence.
+    def _leaders_by_chance(self, distances: WindowDistances, relabelled: Pairs) -> np.ndarray:
+        """For each relabelling, the windows whose moment-matched evidence has the highest |r|.
 
-        With x as the real evidence, x′ as the relabelled and y as the centred rates, that is
+        With x as the real evidence, x′ as the relabelled and y as the centred rates, |r| goes as
         |x_between · y + ‖x_within‖ (x′_within · y) / ‖x′_within‖| / ‖x − x̄‖,
-        where `between` is the part in the cells' means and `within` is the rest.
-
-        Relabellings give the same items over and over. So evidence is found once for each distinct
-        item, and a relabelling's sums over its own items are a sparse product with that.
+        where `between` is the part in the cells' means and `within` is the rest. The quotient of
+        x′ is at most ‖y_within‖ (Cauchy–Schwarz), so a window that cannot lead is passed over.
         """
+        rates = self.targets / self.trials
+        items, (between, within) = RelabelledItems(relabelled, self.cells, rates), self._parts()
+        bounds = np.abs(between) + within * np.linalg.norm(self.cells.residuals(rates))
+        leaders = np.zeros((items.count, min(LEADERS, len(bounds))), int)
+        scores = np.full(leaders.shape, -1, np.float32)
+        for tile in sorted(self._tiles(distances), key=lambda tile: -bounds[tile].max()):
+            if not len(windows := tile[bounds[tile] >= scores.min()]):
+                break
+            evidence = self._evidence_in(distances, items.distinct, windows, np.float32)
+            found = np.abs(between[windows] + within[windows] * items.projections(evidence))
+            rows = found.max(axis=1) > scores.min(axis=1)  # the others keep their leaders
+            rivals = np.hstack([scores[rows], found[rows]])
+            places = np.hstack([leaders[rows], np.broadcast_to(windows, found.shape)[rows]])
+            kept = _leaders(rivals)
+            scores[rows], leaders[rows] = (np.take_along_axis(a, kept, 1) for a in (rivals, places))
+        return leaders
+
+    def _parts(self) -> np.ndarray:
+        """For each window, x_between · y and ‖x_within‖, both over ‖x − x̄‖."""
+        distances, pairs = self._distances(self.pairs)
         rates, basis = self.targets / self.trials, self.cells.basis
-        rates = rates - rates.mean()
-        distinct, places = _distinct_items(relabelled)
-        weighted = _summing(np.vstack([self.cells.residuals(rates), basis.T]), places)
-        plain = _summing(np.ones((1, len(rates))), places)
-        scores = np.empty((len(places), len(self._spans[0])), np.float32)
-        for windows, tile in self._tiles(distances, np.float32):
-            x = self._evidence_from(tile, real).astype(float)
+        parts = np.empty((2, len(self._spans[0])), np.float32)
+        for windows in self._tiles(distances):
+            x = self._evidence_in(distances, pairs, windows, np.float32).astype(float)
             x -= x.mean(axis=0)
             in_cells, total = basis.T @ x, np.einsum("iw,iw->w", x, x).clip(min=1e-60)
-            between = (rates @ basis @ in_cells / np.sqrt(total)).astype(np.float32)
             within_share = (1 - np.square(in_cells).sum(axis=0) / total).clip(min=0)
-
-            other = self._evidence_from(tile, distinct)
-            products = (weighted @ other).reshape(-1, len(places), len(windows))
-            with_rates, with_cells = products[0], products[1:]
-            within = plain @ np.square(other, out=other)
-            within -= np.einsum("crw,crw->rw", with_cells, with_cells)
-            with_rates /= np.sqrt(np.where(within > 0, within, np.inf))
-            with_rates *= np.sqrt(within_share, dtype=np.float32)
-            scores[:, windows] = np.abs(with_rates + between)
-        return scores
-
-
-def _distinct_items(relabelled: Pairs) -> tuple[Pairs, np.ndarray]:
-    """Their pairs, and as relabellings × items the place of each item among them."""
-    places = np.zeros_like(next(iter(relabelled.values())))
-    for pairs in relabelled.values():
-        codes = places * (pairs.max() + 1) + pairs
-        _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
-        places = inverse.reshape(pairs.shape)
-    return {column: pairs.take(first) for column, pairs in relabelled.items()}, places
-
-
-def _summing(weights: Floats, places: np.ndarray) -> sparse.csr_array:
-    """The matrix that sums values of distinct items: for each row of weights, each relabelling."""
-    used = [np.flatnonzero(row) for row in weights]
-    count, rows = len(places), zip(weights.astype(np.float32), used, strict=True)
-    values = np.concatenate([np.tile(row[items], count) for row, items in rows])
-    columns = np.concatenate([places[:, items].ravel() for items in used])
-    ends = np.repeat([len(items) for items in used], count).cumsum()
-    return sparse.csr_array((values, columns, np.append(0, ends)), (len(ends), places.max() + 1))
+            parts[:, windows] = rates @ basis @ in_cells / np.sqrt(total), np.sqrt(within_share)
+        return parts
 
 
 def _leaders(scores: np.ndarray) -> np.ndarray:

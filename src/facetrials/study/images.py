@@ -5,13 +5,15 @@ made from, as in `007_smile--checks-7-4`, so an id says all that is needed to bu
 """
 
 import hashlib
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from facetrials.study.errors import StudyError
 from facetrials.study.layout import Study
@@ -21,6 +23,11 @@ Grey = NDArray[np.uint8]
 
 MASK_WIDTH_PX, MASK_HEIGHT_PX = 640, 480  # the paper's, and the least
 BACKGROUND_GREY = 128
+SMALL_BYTES = 50_000  # of pixels; the paper's faces have 33,540
+
+_MEND = "Restore it, or run `facetrials prepare` again."
+_MOST_REMEMBERED = 1024
+_decoded: dict[bytes, Pixels] = {}  # by the bytes of the PNG, so that none can be out of date
 
 RECIPE_MARK = "--"  # never part of a photograph's own id
 SCRAMBLED_CONDITIONS = ("amplitude-scrambled", "phase-scrambled")  # each is also a recipe
@@ -43,22 +50,43 @@ def mask_ids(count: int, width_px: int = 0, height_px: int = 0) -> list[str]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
-    mend = "Restore it, or run `facetrials prepare` again."
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with Image.open(path) as picture:
-            if picture.mode not in ("L", "RGB"):
-                raise StudyError(f"{path} is not an 8-bit grey or RGB image. {mend}")
-            yield picture
+        yield
     except FileNotFoundError:
-        raise StudyError(f"{path} is missing. {mend}") from None
+        raise StudyError(f"{path} is missing. {_MEND}") from None
+    except UnidentifiedImageError:
+        raise StudyError(f"{path} cannot be read as an image. {_MEND}") from None
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise StudyError(f"{path} cannot be read ({error}). {mend}") from None
+        raise StudyError(f"{path} cannot be read ({error}). {_MEND}") from None
+
+
+def _opened(path: Path, file: BinaryIO) -> Image.Image:
+    if (picture := Image.open(file)).mode not in ("L", "RGB"):
+        raise StudyError(f"{path} is not an 8-bit grey or RGB image. {_MEND}")
+    return picture
 
 
 def read_image(study: Study, image: str) -> Pixels:
-    with _opened(study.image_file(image)) as picture:
-        return np.asarray(picture)
+    """The array is read-only."""
+    return read_png(study, image)[1]
+
+
+def read_png(study: Study, image: str) -> tuple[bytes, Pixels]:
+    """The file's bytes, and its pixels."""
+    with _reading(path := study.image_file(image)):
+        if (pixels := _decoded.get(png := path.read_bytes())) is None:
+            remember(png, pixels := np.asarray(_opened(path, io.BytesIO(png))))
+    return png, pixels
+
+
+def remember(png: bytes, pixels: Pixels) -> None:
+    """Several stages read the same faces, so a small one is decoded only once."""
+    if len(_decoded) >= _MOST_REMEMBERED:
+        _decoded.clear()
+    if pixels.nbytes <= SMALL_BYTES:
+        pixels.flags.writeable = False
+        _decoded[png] = pixels
 
 
 def read_size(study: Study, image: str) -> tuple[int, int]:
@@ -69,8 +97,9 @@ def read_size(study: Study, image: str) -> tuple[int, int]:
 
 def read_shape(study: Study, image: str) -> tuple[int, ...]:
     """That of its pixels, from the PNG's header."""
-    with _opened(study.image_file(image)) as picture:
-        return (picture.height, picture.width, 3)[: 2 if picture.mode == "L" else 3]
+    with _reading(path := study.image_file(image)), path.open("rb") as file:
+        picture = _opened(path, file)
+    return (picture.height, picture.width, 3)[: 2 if picture.mode == "L" else 3]
 
 
 def luminance(pixels: Pixels) -> Grey:

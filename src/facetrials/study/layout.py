@@ -94,7 +94,8 @@ class Study:
 
     def image_file(self, image: str) -> Path:
         """The PNG of a face, a variant of a face, or a mask."""
-        return self.stimuli / ("masks" if MASK_ID.fullmatch(image) else "images") / f"{image}.png"
+        folder = "masks" if MASK_ID.fullmatch(image) else "images"
+        return self.stimuli.joinpath(folder, f"{image}.png")
 
     @property
     def participants(self) -> Path:

@@ -1,11 +1,13 @@
 """The manifest: one row for each prepared photograph."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
+from pathlib import Path
 
 import pandas as pd
 
 from facetrials.study.errors import StudyError, some
-from facetrials.study.files import file_hash
+from facetrials.study.files import file_hash, read_bytes
 from facetrials.study.images import photograph_id
 from facetrials.study.layout import Study
 from facetrials.study.spelling import (
@@ -15,7 +17,7 @@ from facetrials.study.spelling import (
     plain_text,
     spelling_key,
 )
-from facetrials.study.tables import IS_AN_ERROR, read_table, refuse_rows
+from facetrials.study.tables import IS_AN_ERROR, MAX_TABLE_MB, parse_cells, refuse_rows
 
 COLUMNS = ("image", "identity", "condition", "split", "sha256")  # sha256 is of the PNG file
 OPTIONAL_COLUMNS = ("group", "origin")  # origin is "rendered" for faces of no real person
@@ -94,9 +96,14 @@ def read_manifest(study: Study) -> pd.DataFrame:
             f"{study.manifest_file} is missing, so the study has no faces. "
             "Run `facetrials prepare SOURCE`."
         )
-    table = read_table(study.manifest_file, COLUMNS)
+    return _checked(read_bytes(study.manifest_file, MAX_TABLE_MB), study.manifest_file).copy()
+
+
+@lru_cache(1)  # each experiment and each stage asks for it
+def _checked(data: bytes, path: Path) -> pd.DataFrame:
+    table = parse_cells(data, path, COLUMNS).table()
     if table.empty:
-        raise StudyError(f"{study.manifest_file} lists no faces. Run `facetrials prepare SOURCE`.")
+        raise StudyError(f"{path} lists no faces. Run `facetrials prepare SOURCE`.")
     table = with_one_spelling(table)
     for column in TREATMENT_COLUMNS:  # R writes NA in an empty column
         given = table.get(column, pd.Series("", table.index))

@@ -2,19 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
+from operator import call
 from typing import TypeVar
 
 from joblib import Parallel, delayed, parallel_config
+from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import threadpool_limits
 
 from facetrials.study.errors import StudyError, missing_extra
 from facetrials.study.progress import track
+from facetrials.study.second_process import Begun, begin, is_running
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _CONNECT_S = 10
+_ALL_CORES_BUT_ONE = -2  # to joblib
 
 
 def parallel_map(
@@ -30,6 +35,15 @@ def parallel_map(
     pool = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
     with threadpool_limits(1):
         return list(track(pool(delayed(work)(job) for job in jobs), description, len(jobs)))
+
+
+def begin_map(jobs: Sequence[Callable[[], Result]], description: str) -> Callable[[], list[Result]]:
+    """Gives a function that finishes the jobs. Until then, any second process works on them."""
+    on_threads = isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
+    if not (on_threads and is_running()):
+        return partial(parallel_map, call, jobs, description)
+    last_first = [begin(job, when_idle=True) for job in jobs][::-1]
+    return lambda: parallel_map(Begun.result, last_first, description, _ALL_CORES_BUT_ONE)[::-1]
 
 
 @contextmanager

@@ -10,18 +10,21 @@ import os
 import pickle
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from itertools import chain
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
 
-from joblib import cpu_count
+from facetrials.study.tuning import tune_process
 
 T = TypeVar("T")
+_Queue = deque[tuple[Callable[[], Any], Future[Any]]]
 
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _PIPE_BYTES = 1 << 20  # on Linux, so that a job crosses at once
@@ -31,7 +34,7 @@ _JOBS_AT_ONCE = 24
 def serve() -> None:
     """A job in, and its result out, until the pipe closes."""
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
-    gc.set_threshold(100_000)  # the libraries make many objects as they load, and little garbage
+    tune_process()
     while True:
         result = pickle.load(sys.stdin.buffer)()
         replies.write(pickle.dumps(result))
@@ -45,13 +48,26 @@ class _Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # or idle threads spin on a core
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # it has one core
             pipesize=_PIPE_BYTES,
         )
         self._courier = ThreadPoolExecutor(1)
+        self._queues: tuple[_Queue, _Queue] = deque(), deque()  # the second waits for the first
 
-    def send(self, job: Callable[[], T]) -> Future[T]:
-        return self._courier.submit(self._exchange, job)
+    def send(self, job: Callable[[], T], when_idle: bool = False) -> Future[T]:
+        future: Future[T] = Future()
+        self._queues[when_idle].append((job, future))
+        self._courier.submit(self._send_next)
+        return future
+
+    def _send_next(self) -> None:
+        job, future = (self._queues[0] or self._queues[1]).popleft()
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(self._exchange(job))
+            except Exception as error:
+                future.set_exception(error)
+                self._hang_up()  # or what is left in the pipe could pass for another job's result
 
     def _exchange(self, job: Callable[[], Any]) -> Any:
         assert self.process.stdin and self.process.stdout
@@ -62,6 +78,10 @@ class _Child:
     def end(self) -> None:
         self.process.kill()
         self._courier.shutdown(cancel_futures=True)
+        self._hang_up()
+
+    def _hang_up(self) -> None:
+        self.process.kill()
         with suppress(OSError), self.process:  # closes its pipes, and waits for it
             pass
 
@@ -70,28 +90,34 @@ _running: ContextVar[_Child | None] = ContextVar("second_process", default=None)
 
 
 @contextmanager
-def second_process(*first: str) -> Iterator[None]:
+def second_process(*loading: str) -> Iterator[None]:
     """Have one inside this block, if there is a core for it. An enclosing block's is used as it is.
 
-    It begins with `first`, in order: each a `module` to import, or a `module:function` to call.
+    While it has no job, it is `loading`: importing each `module`, or calling `module:function`.
     """
-    if _running.get() or cpu_count() < 2:
+    with ExitStack() as stack:
+        if not is_running():
+            with suppress(OSError):  # such as a limit on processes
+                stack.callback((child := _Child()).end)
+                stack.callback(_running.reset, _running.set(child))
+        for name in loading:
+            begin(partial(_load, name), when_idle=True)
+        from joblib import cpu_count  # only now, so that the child does not wait for this import
+
+        if cpu_count() < 2:
+            stack.close()
         yield
-        return
-    child = _Child()
-    token = _running.set(child)
-    try:
-        for name in first:
-            child.send(partial(_load, name))
-        yield
-    finally:
-        _running.reset(token)
-        child.end()
 
 
+def is_running() -> bool:
+    return _running.get() is not None
+
+
+@cache
 def _load(name: str) -> None:
     if callable(found := resolve_name(name)):
         found()
+    gc.freeze()
 
 
 @dataclass(frozen=True)
@@ -105,10 +131,13 @@ class Begun(Generic[T]):
         return self.job()  # which shows the error, if the job itself is at fault
 
 
-def begin(job: Callable[[], T]) -> Begun[T]:
-    """Offer a job to the second process, if one is running. The job and its result must pickle."""
+def begin(job: Callable[[], T], when_idle: bool = False) -> Begun[T]:
+    """Offer a job to the second process, if one is running. The job and its result must pickle.
+
+    `when_idle` lets every other job go first, for work that this process can do as well.
+    """
     child = _running.get()
-    return Begun(job, child.send(job) if child else None)
+    return Begun(job, child.send(job, when_idle) if child else None)
 
 
 def finish(jobs: Sequence[Begun[T]]) -> list[T]:
@@ -117,6 +146,7 @@ def finish(jobs: Sequence[Begun[T]]) -> list[T]:
 
 
 def in_both_processes(jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
-    """The results in order, with only a few of them in memory."""
-    for start in range(0, len(jobs), _JOBS_AT_ONCE):
-        yield from finish([begin(job) for job in jobs[start : start + _JOBS_AT_ONCE]])
+    """The results in order, with only a few of them in memory. The first jobs are begun at once."""
+    rounds = (jobs[n : n + _JOBS_AT_ONCE] for n in range(0, len(jobs), _JOBS_AT_ONCE))
+    begun = ([begin(job) for job in each] for each in rounds)
+    return chain.from_iterable(map(finish, chain([next(begun, [])], begun)))

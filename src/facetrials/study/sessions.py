@@ -165,8 +165,9 @@ class Session:
         """Synced before it replaces the old record, so that a power cut leaves one of them."""
         with replacing(self.record_file) as scratch, scratch.open("wb") as file:
             file.write(f"{self.record.model_dump_json(indent=2)}\n".encode())
-            file.flush()
-            os.fsync(file.fileno())
+            if self.record.source != "simulated":  # which can be made again
+                file.flush()
+                os.fsync(file.fileno())
 
     @property
     def kind(self) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from facetrials.designs.placement import Size, Stage
-from facetrials.designs.task import Arrangement, Task
+from facetrials.designs.task import Arrangement, Task, rows_of
 from facetrials.designs.trial import Picture
 from facetrials.study.settings.experiment import Keys, Settings, SpacedDisplay
 from facetrials.study.settings.section import Section
@@ -63,7 +63,7 @@ class Lineup(Task[LineupSettings]):
     ) -> Iterator[Arrangement]:
         places, foils = self.places(stage), self.test_columns[1:]
         of_match = self.balanced_places(items, len(places), rng)
-        for item, place in zip(items.to_dict("records"), of_match, strict=True):
+        for item, place in zip(rows_of(items), of_match, strict=True):
             order = [foils[index] for index in rng.permutation(len(foils))]
             order.insert(place, "match")
             test = tuple(

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from facetrials.designs.placement import Size, Stage
-from facetrials.designs.task import Arrangement, Task
+from facetrials.designs.task import Arrangement, Task, rows_of
 from facetrials.designs.trial import Picture
 from facetrials.study.settings.experiment import Keys, Settings, SpacedDisplay
 from facetrials.study.settings.session import Key
@@ -43,7 +43,7 @@ class MatchToSample(Task[MatchToSampleSettings]):
         self, items: pd.DataFrame, stage: Stage, rng: np.random.Generator
     ) -> Iterator[Arrangement]:
         places, sides = self.places(stage), self.balanced_places(items, 2, rng)
-        for item, side in zip(items.to_dict("records"), sides, strict=True):
+        for item, side in zip(rows_of(items), sides, strict=True):
             test = (Picture(item["match"], *places[side]), Picture(item["foil"], *places[1 - side]))
             faces = {"sample_ms": (Picture(item["sample"]),), "test_ms": test}
             yield Arrangement(faces, list(self.responses)[side])

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from facetrials.designs.placement import Size, Stage
-from facetrials.designs.task import Arrangement, Task
+from facetrials.designs.task import Arrangement, Task, rows_of
 from facetrials.designs.trial import Picture
 from facetrials.study.settings.experiment import Display, SameDifferentKeys, Settings
 from facetrials.study.settings.timing import SequentialTiming
@@ -47,7 +47,7 @@ class Sequential(Task[S]):
         self, items: pd.DataFrame, stage: Stage, rng: np.random.Generator
     ) -> Iterator[Arrangement]:
         radius_px = stage.rig.offset_px(self.settings.display.offset_deg)
-        for item in items.to_dict("records"):
+        for item in rows_of(items):
             direction = rng.uniform(0, 2 * math.pi)
             x_px = round(radius_px * math.cos(direction))
             y_px = round(radius_px * math.sin(direction))

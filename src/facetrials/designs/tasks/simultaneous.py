@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from facetrials.designs.placement import Size, Stage
-from facetrials.designs.task import Arrangement, Task
+from facetrials.designs.task import Arrangement, Task, rows_of
 from facetrials.designs.trial import Picture
 from facetrials.study.settings.experiment import SameDifferentKeys, Settings, SpacedDisplay
 from facetrials.study.settings.timing import SimultaneousTiming
@@ -32,7 +32,7 @@ class Simultaneous(Task[SimultaneousSettings]):
         self, items: pd.DataFrame, stage: Stage, rng: np.random.Generator
     ) -> Iterator[Arrangement]:
         places, sides = self.places(stage), self.balanced_places(items, 2, rng)
-        for item, side in zip(items.to_dict("records"), sides, strict=True):
+        for item, side in zip(rows_of(items), sides, strict=True):
             pair = (
                 Picture(item["sample"], *places[side]),
                 Picture(item["test"], *places[1 - side]),

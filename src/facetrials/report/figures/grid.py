@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from matplotlib.axes import Axes
-from PIL import Image
 
 from facetrials.dataset import About
-from facetrials.report.figures.rendered import Drawn
-from facetrials.report.figures.sheet import DPI, HEAD_IN, Margins, Sheet, as_png, shortened
+from facetrials.report.figures.rendered import Drawn, Panel
+from facetrials.report.figures.sheet import DPI, HEAD_IN, Margins, Sheet, shortened
 
 HALVES = ([0, 0.5, 1], ["0", ".5", "1"])  # ticks and their labels
 _SIDE_IN, _LABEL_IN, _LEGEND_IN = 1.9, 0.25, 0.18
@@ -56,11 +55,9 @@ class Grid(Sheet):
         axes.set_title(shortened(name), x=-0.2 / inside, ha="left", pad=72 * (margins.top - 0.17))
         return axes
 
-    def _tiled(self, whole: Drawn, picture: Image.Image) -> Drawn:
-        side = round(_SIDE_IN * DPI)
-        corners = [(round(x * DPI), round(y * DPI)) for x, y in self._corners]
-        tiles = [
-            (f"{self.title}, {name}", as_png(picture.crop((x, y, x + side, y + side))))
-            for name, (x, y) in zip(self._names, corners, strict=True)
-        ]
-        return replace(whole, tiles=tiles, tile_px=(side, side), axis_labels=self._axis_labels)
+    def render(self) -> Drawn:
+        panels = tuple(
+            Panel(name, round(x * DPI), round(y * DPI), round(_SIDE_IN * DPI))
+            for name, (x, y) in zip(self._names, self._corners, strict=True)
+        )
+        return replace(super().render(), panels=panels, axis_labels=self._axis_labels)

@@ -2,19 +2,30 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from facetrials.study.files import replacing
 
 
+class Panel(NamedTuple):
+    """A square of the picture, in pixels from its top left."""
+
+    name: str
+    left: int
+    top: int
+    side: int
+
+
 @dataclass(frozen=True)
 class Drawn:
-    """A figure's two files, and its tiles for the page, which a narrow screen can wrap."""
+    """A figure's two files. The page shows any `panels` apart, so that they can wrap."""
 
+    title: str
     pdf: bytes
     png: bytes
-    tiles: list[tuple[str, bytes]]  # a description and a PNG: of the whole, or of each panel
-    tile_px: tuple[int, int]
-    axis_labels: tuple[str, str] = ("", "")  # of panels, which have none of their own
+    size_px: tuple[int, int]
+    panels: tuple[Panel, ...] = ()
+    axis_labels: tuple[str, str] = ("", "")  # of the panels, which have none of their own
 
     def save(self, stem: Path) -> None:
         for suffix, content in {".pdf": self.pdf, ".png": self.png}.items():

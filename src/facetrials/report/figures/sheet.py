@@ -7,6 +7,7 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -15,7 +16,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
-from PIL import Image
 from pypdfium2 import PdfDocument
 
 from facetrials.dataset import About
@@ -88,6 +88,7 @@ def styled() -> Iterator[None]:
         yield
 
 
+@lru_cache(1024)
 def width_in(text: str, size: float = _STYLE["font.size"], weight: str = "normal") -> float:
     font = FontProperties(size=size, weight=weight)
     return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
@@ -151,11 +152,8 @@ class Sheet:
         self.figure.savefig(pdf, format="pdf", metadata={"Title": self.title, "CreationDate": None})
         with PdfDocument(pdf.getvalue()) as document:
             picture = document[0].render(DPI / 72, rev_byteorder=True, no_smoothimage=True).to_pil()
-        png = as_png(picture)
-        return self._tiled(Drawn(pdf.getvalue(), png, [(self.title, png)], picture.size), picture)
-
-    def _tiled(self, whole: Drawn, picture: Image.Image) -> Drawn:
-        return whole
+        picture.save(png := io.BytesIO(), "png", compress_level=3, dpi=(DPI, DPI))
+        return Drawn(self.title, pdf.getvalue(), png.getvalue(), picture.size)
 
 
 class Plot(Sheet):
@@ -166,9 +164,3 @@ class Plot(Sheet):
     ) -> None:
         super().__init__(about, title, size_in)
         self.axes = self.add_axes((0, HEAD_IN), size_in, margins)
-
-
-def as_png(picture: Image.Image) -> bytes:
-    buffer = io.BytesIO()
-    picture.save(buffer, "png", compress_level=3, dpi=(DPI, DPI))
-    return buffer.getvalue()

@@ -1,0 +1,12 @@
+"""Settings for a Python process that is ours alone: the command line's, or the second process."""
+
+import gc
+import os
+
+
+def tune_process() -> None:
+    """Call it before NumPy is imported."""
+    gc.set_threshold(100_000)  # the libraries make many objects as they load, and little garbage
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # idle threads spin for 2¹⁶ cycles
+    # Once a block this large is freed, glibc keeps smaller ones for reuse (`man mallopt`).
+    bytes(30_000_000)
