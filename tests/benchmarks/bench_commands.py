@@ -23,7 +23,7 @@ import os, time, numpy as np, pandas as pd, facetrials
 {setup}
 facetrials.{name}
 start, cpu = time.perf_counter(), sum(os.times()[:4])
-facetrials.{call}
+made = facetrials.{call}
 print("took", time.perf_counter() - start, sum(os.times()[:4]) - cpu)
 """
 CELL = "{:8.2f} s {:6.2f} CPU s {:5.0f} MB"
@@ -35,7 +35,10 @@ def steps(scale):
     mts, sd = 29 * scale, 30 * scale
     prepare = "prepare ../faces.csv --aligned", "prepare('.', '../faces.csv', aligned=True)"
     answers = f"t = pd.DataFrame(np.random.default_rng(0).random(({mts}, 200)) < .78).astype(int)"
-    analysed = f"(results,) = facetrials.analyze('.', '{SD}')"
+    analysed = "import pickle; results = pickle.load(open('results.pickle', 'rb'))"
+    tables = f"{analysed}; d = results.dataset"
+    keep = "import atexit, pickle; out = open('results.pickle', 'wb', 0)\n"
+    keep += "atexit.register(lambda: pickle.dump(made[1], out))"
     face = "face = np.random.default_rng(0).integers(256, size=(215, 156), dtype='uint8')"
     gallery = (
         f"x = np.random.default_rng(0).random(({102 * scale}, 504)); y = np.arange(len(x)) // 6"
@@ -58,13 +61,16 @@ def steps(scale):
             f"pilot('.', '{MTS}', simulate_ms=300)",
         ),
         ("status", "status", "status('.')"),
-        ("analyze", "analyze", "analyze('.')"),
+        ("analyze", "analyze", "analyze('.')", keep),
         ("power", "power", "power('.')"),
         ("export bids", "export bids bids", "export('.', 'bids', 'bids')"),
         ("export psych-ds", "export psych-ds psych", "export('.', 'psych-ds', 'psych')"),
         ("load_trials", None, "load_trials('.')"),
         ("tidy_trials", None, "tidy_trials(results)", analysed),
         ("response_figure", None, "response_figure(results).savefig('figure.pdf')", analysed),
+        ("make_dataset", None, "make_dataset(d.trials, d.distances, items=d.items)", tables),
+        ("analyze_dataset", None, "analyze_dataset(d)", tables),
+        ("write_report", None, "write_report(results, 'own-report')", analysed),
         ("split_half", None, "split_half(t)", answers),
         ("scramble_phase", None, "scramble_phase(face, 0)", face),
         ("scramble_amplitude", None, "scramble_amplitude(face, 0)", face),
@@ -75,6 +81,7 @@ def steps(scale):
             "identify('../gallery.csv', '../probes.csv')",
         ),
         ("merge", "merge ../other", "merge('.', '../other')"),
+        ("new", "new other --from inversion", "new('.', 'other', 'inversion')"),
     ]
 
 

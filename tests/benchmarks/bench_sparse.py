@@ -103,8 +103,7 @@ def sizes(faces):
             peer = partial(by_spams, gallery, probes)
             norms = [np.abs(x).sum(axis=1) for x in (own().coefficients, peer().toarray().T)]
             with threadpool_limits(1):
-                repeats = 3 if count * dimensions < 50_000 else 1
-                own_s, peer_s = (cpu_seconds(work, repeats) / len(probes) for work in (own, peer))
+                own_s, peer_s = (cpu_seconds(work, 3) / len(probes) for work in (own, peer))
             print(
                 f"  {count:5} × {dimensions:3}{1000 * own_s:9.3f}{1000 * peer_s:9.3f}"
                 f"{peer_s / own_s:6.1f}×   {np.abs(norms[0] / norms[1] - 1).max():.0e}"

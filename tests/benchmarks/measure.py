@@ -7,6 +7,7 @@ import tempfile
 import time
 import timeit
 from contextlib import suppress
+from threading import Thread
 
 import psutil
 
@@ -18,20 +19,21 @@ def best_seconds(work, repeats):
 
 
 def python_process(folder, *arguments, environment=None):
-    """Seconds, peak MB (sampled every 10 ms, with children) and output of a new Python process."""
+    """Seconds, peak MB (sampled every 50 ms, with children) and output of a new Python process."""
     variables = os.environ | (environment or {})
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
     line, peak = [sys.executable, *map(str, arguments)], 0
     with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
         start = time.perf_counter()
-        child = psutil.Popen(line, cwd=folder, env=variables, stdout=output, stderr=output)
-        family, polls = [child], 0
-        while child.poll() is None:
+        child = subprocess.Popen(line, cwd=folder, env=variables, stdout=output, stderr=output)
+        family, polls = [psutil.Process(child.pid)], 0
+        (waiter := Thread(target=child.wait)).start()
+        while waiter.is_alive():
             with suppress(psutil.Error):
-                if (polls := polls + 1) % 25 == 0:  # listing children is slow
-                    family = [child, *child.children(recursive=True)]
+                if (polls := polls + 1) % 10 == 0:  # listing children is slow
+                    family = [family[0], *family[0].children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.01)
+            waiter.join(0.05)  # sampling more often would take a share of the cores
         seconds = time.perf_counter() - start
         output.seek(0)
         printed = output.read()

@@ -102,13 +102,13 @@ def test_sides_do_not_follow_a_factor_when_each_cell_has_one_item(small):
     assert {len({(t.details["orientation"], t.answer) for t in p.trials}) for p in plans} == {2, 4}
 
 
-@pytest.mark.parametrize("design", ["", 'between = ["group", "identity"]'])
+@pytest.mark.parametrize("design", ["", 'between = ["group", "split"]'])
 @pytest.mark.slow
 def test_a_factor_may_share_its_name_with_a_column_of_the_manifest(small, design):
-    names = ("group", "identity", "cost", "same", "Viewing Angle")
+    names = ("group", "split", "cost", "same", "Viewing Angle")
     more = "".join(f'[factors."{name}"]\n"007" = {{}}\n' for name in names)
     experiment = designed(small, "inversion", more, design, blocks=1, practice_trials=1)
-    for trial in experiment.plan(PAPER, 0, 0, {"group": "007", "identity": "007"}).trials:
+    for trial in experiment.plan(PAPER, 0, 0, {"group": "007", "split": "007"}).trials:
         assert {trial.details[name] for name in names} == {"007"}
 
 

@@ -84,6 +84,7 @@ class Answering(Monitor):
         return [Press(key, self._now + 0.002) for key in "f1"] if due else super().presses()
 
 
+@pytest.mark.slow
 @each_template
 def test_every_display_lasts_its_frames_or_until_the_answer(lab, name, monkeypatch):
     rig, monitor = lab / "experiments/rigs/paper.toml", Answering(85, noise_ms=0.05)
