@@ -58,7 +58,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         jobs = {
             "London, 106 photographs": ([LONDON], "london", 3),
-            "Yale, 984 aligned": ([YALE, "--aligned"], "yale", 2),
+            "Yale, 984 aligned": ([YALE, "--aligned"], "yale", 3),
             "Yale, ten times the training": (
                 [tenfold_table(Path(scratch) / "tenfold.csv"), "--aligned"],
                 None,

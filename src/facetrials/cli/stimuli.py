@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from facetrials.cli.loading import loaded
+
 
 def prepare(
     source: Annotated[
@@ -57,20 +59,19 @@ def prepare(
     ] = False,
 ) -> None:
     """Replace the study's faces with your photographs: by default aligned, grey and equalised."""
-    import facetrials
-
-    prepared = facetrials.prepare(
-        ".",
-        source,
-        aligned,
-        landmarks,
-        seed,
-        as_is=as_is,
-        colour=colour,
-        size=size,
-        rigid=rigid,
-        contrast=contrast,
-        test_people=test_people,
-        correct_all=correct_all,
-    )
+    with loaded("prepare", ["facetrials.images.derived"]) as command:
+        prepared = command(
+            ".",
+            source,
+            aligned,
+            landmarks,
+            seed,
+            as_is=as_is,
+            colour=colour,
+            size=size,
+            rigid=rigid,
+            contrast=contrast,
+            test_people=test_people,
+            correct_all=correct_all,
+        )
     print(prepared)

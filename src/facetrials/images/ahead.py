@@ -9,12 +9,13 @@ from functools import cache, partial
 from facetrials.images.derived import StimulusFiles, in_jobs
 from facetrials.study.images import Pixels, read_png, remember
 from facetrials.study.layout import Study
-from facetrials.study.second_process import begin, finish
+from facetrials.study.second_process import begin, finish, is_running
 
 
 def draw_ahead(study: Study, images: list[str]) -> Callable[[], None]:
+    """Only those that have no file, and none without a second process."""
     files = StimulusFiles(study)
-    wanted = [image for image in images if not files.is_current(image)]
+    wanted = [image for image in images if is_running() and not study.image_file(image).exists()]
     jobs = [begin(partial(files.encode, job)) for job in in_jobs(wanted)]
     return cache(lambda: StimulusFiles(study).store(finish(jobs)))
 
