@@ -106,6 +106,7 @@ def test_two_groups_are_compared_by_welchs_test(results, cells):
     assert list(ours[["t_paired", "p_paired", "df_paired"]]) == pytest.approx([*theirs, theirs.df])
 
 
+@pytest.mark.slow
 def test_an_observer_without_a_right_answer_in_a_cell_is_not_lost(trials_and_distances):
     trials = trials_and_distances[0]
     gap = trials.eval("participant == 'p000' and turn == 'up' and time == '0' and right")

@@ -156,6 +156,7 @@ def test_analyze_gives_a_copy_the_results_of_its_original(study):
     assert "Traceback" not in refused.stderr and (results / "report.html").read_bytes() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("history", ["joined before", "in the folder", "elsewhere"])
 def test_a_table_of_faces_that_were_since_replaced_is_refused(history, tmp_path):
     def faces(folder, seed):

@@ -148,6 +148,7 @@ def test_the_power_command_says_when_no_group_is_large_enough(bundled_copy):
     assert (bundled_copy / "analysis" / "power" / MTS / "curves.png").stat().st_size > 10_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -51,6 +51,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("damage", "state", "words"), DAMAGE.values(), ids=DAMAGE)
 def test_status_and_merge_name_it(tiny, built_tiny, tmp_path, damage, state, words):
     session(tiny, MTS, "P1")
@@ -164,6 +165,7 @@ def answers(root, participant):
     return trials[["trial", "item", "key", "rt_ms", "remaining"]].to_numpy().tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names",
     [

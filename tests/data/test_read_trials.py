@@ -227,6 +227,7 @@ def test_a_few_stalled_trials_are_not_taken_for_damage(session):
     assert load_trials(root).loc[5, ["test_ms", "rt_ms"]].tolist() == [45000, 44000]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("finished", [False, True])
 def test_a_file_cut_at_any_byte_gives_just_its_whole_rows_and_is_not_finished(session, finished):
     root, path, expected = session

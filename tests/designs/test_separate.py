@@ -63,6 +63,7 @@ def unshared(shown):
     return min(np.var(y - np.polyval(np.polyfit(z, y, 1), z)) for y, z in [(a, b), (b, a)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("template", "more", "design", "values"),
     [

@@ -42,6 +42,7 @@ def test_subdivision_keeps_normals_outward():
     assert (ball.normals * unit(ball.points)).sum(axis=1).min() > 0.99
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_a_triangle_covers_the_pixels_inside_it_and_interpolates_linearly(seed):
     screen, triangle = np.random.default_rng(seed).uniform(-5, 45, (3, 3)), np.array([[0, 1, 2]])

@@ -95,6 +95,7 @@ def write_marks(folder, marks=MARKS):
     return folder / "marks.csv"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "text"),
     [("w-001-{}.tem", TEM), ("points/W-001-0{}.PTS", AR_PTS), ("w-001-{}.pts", IBUG_PTS)],

@@ -17,6 +17,7 @@ from facetrials import StudyError
 from facetrials.study.tables import read_table
 
 
+@pytest.mark.slow
 def test_the_command_writes_hashed_stimuli_variants_and_masks(lab, people, stimulus):
     (people / "notes.txt").touch()
     done = command(lab, "prepare", people, "--aligned")
@@ -103,6 +104,7 @@ def add_session(lab):
     (folder / "session.json").write_text("{}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["images/p0_smile.png", "contact-sheet.png", "prepared.json"])
 def test_damage_is_repaired_even_while_there_are_sessions(lab, people, contents, name):
     facetrials.prepare(lab, people, aligned=True)
@@ -142,6 +144,7 @@ def test_one_photograph_for_two_people_is_refused(lab, people):
         facetrials.prepare(lab, people, aligned=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moves", [0, 20, 40, 48])
 def test_ctrl_c_at_any_point_leaves_the_old_faces(lab, people, contents, monkeypatch, moves):
     facetrials.prepare(lab, people, aligned=True)

@@ -92,6 +92,7 @@ def test_a_colour_face_has_the_luminance_of_the_grey_one(treat):
     assert np.abs(luminance(treat(np.asarray(CROP))) - grey).max() <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("picture", "change", "how", "told"),
     [

@@ -31,6 +31,7 @@ def test_a_rotation_fills_every_cell_evenly_whatever_is_chosen():
     assert seen == {(a, b, n): 1 for a in "12" for b in "xyz" for n in range(3)}
 
 
+@pytest.mark.slow
 def test_keys_are_counterbalanced_within_each_level(small):
     between(small, EXPOSURE)
     done = [session(small, SD, f"P{number}")[0] for number in range(4)]

@@ -101,6 +101,7 @@ def run_on(small, checked):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("hz", "rig_hz", "frames"),
     [

@@ -136,6 +136,7 @@ def test_a_nearly_full_disk_is_refused_at_the_start(small, monkeypatch):
         session(small, MTS, "P1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("first", "second"), [("P1", "P1"), ("P1", "p1"), ("007", "7")])
 def test_an_id_is_not_used_twice_by_accident(small, first, second):
     done, _ = session(small, SD, first)
@@ -159,6 +160,7 @@ def test_an_unsafe_id_is_refused(small, name):
     assert [path.name for path in (small / "participants").iterdir()] == [".gitignore"]
 
 
+@pytest.mark.slow
 def test_a_second_process_is_refused_before_a_window_opens(small):
     session(small, MTS, "P1", interrupt_at=20)
     with SessionFolders(Study.open(small), "people", MTS).locked("P1"):

@@ -18,6 +18,7 @@ def contents(root):
     return {path.relative_to(root): path.read_bytes() for path in files}
 
 
+@pytest.mark.slow
 def test_status_shows_progress_accuracy_and_misses(small):
     assert "no sessions yet" in command(small, "status").stdout
     done, _ = session(small, MTS, "P1", lambda t: [] if t.item == "item-003" else [("f", 400)])
@@ -55,6 +56,7 @@ def test_a_session_that_went_on_elsewhere_is_continued_but_never_cut_back(small,
     assert contents(small) == contents(other)
 
 
+@pytest.mark.slow
 def test_conflicts_are_all_named_and_nothing_is_copied(small, other):
     session(other, MTS, "forked", interrupt_at=30)
     facetrials.merge(small, other)

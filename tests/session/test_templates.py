@@ -106,6 +106,7 @@ def test_every_display_lasts_its_frames_or_until_the_answer(lab, name, monkeypat
     assert table["dropped_frames"].sum() == 0
 
 
+@pytest.mark.slow
 @each_template
 def test_simulated_observers_reach_their_accuracy(lab, name):
     facetrials.simulate(lab, name, 12, "pixels-cosine", accuracy=0.6)

@@ -116,6 +116,7 @@ def proofs_of(experiment):
     return Proofs(experiment.study, MTS, experiment.task, experiment.plan(rig, 0, 0, {}), rig)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", ["closing", "missed", "consent", "instructions"])
 def test_a_character_that_no_font_has_is_refused(small, setting):
     proofs_of(opened(small)).require_glyphs()

@@ -46,6 +46,7 @@ def test_objective_is_the_convex_solvers(robust, shape, kind, epsilon):
     check_against_cvxpy(gallery, probes, epsilon, robust)
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize(("robust", "size"), [(False, (10, 12)), (True, (21, 24))])
 def test_objective_on_real_faces(robust, size):
