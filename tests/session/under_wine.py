@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import tempfile
 import time
 import zlib
 from contextlib import contextmanager, suppress
@@ -83,19 +82,15 @@ class WineDesk(Desk):
     def windows(self, *line, **options):
         variables = os.environ | {"DISPLAY": self.name}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return subprocess.Popen(line, env=variables, **pipes | options)
+        return subprocess.Popen(line, env=variables, **pipes, **options)
 
     def command(self, root, *words):
-        """Its output is redirected, and so in Windows' own encoding.
-
-        It goes to a file, since Wine's desktop inherits a pipe and keeps it open.
-        """
-        with tempfile.TemporaryFile() as file:
-            line = *PYTHON, "-m", "facetrials", *map(str, words)
-            process = self.windows(*line, cwd=root, stdout=file)
-            process.communicate(timeout=5 * PATIENCE_S)
-            file.seek(0)
-            output = file.read().decode("cp1252", "replace")
+        """Its output is redirected, and so in Windows' own encoding."""
+        process = self.windows(*PYTHON, "-m", "facetrials", *map(str, words), cwd=root)
+        process.stdin.close()
+        process.wait(5 * PATIENCE_S)  # and not for the pipe's end, which Wine's desktop may hold
+        os.set_blocking(process.stdout.fileno(), False)
+        output = (process.stdout.read() or b"").decode("cp1252", "replace")
         assert process.returncode == 0, output
         return output
 
